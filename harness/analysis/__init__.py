@@ -1,0 +1,1 @@
+"""From stored runs to summaries, verdicts and boards."""

@@ -1,0 +1,68 @@
+"""The comparable entries of one benchmark: all that boards, verdicts and reports are made from."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.errors import HarnessError, unknown
+from harness.metrics.declaration import Metric
+from harness.metrics.registry import find_metric, metrics_of
+from harness.store.records import Run, Sample
+
+
+@dataclass(frozen=True)
+class Leak:
+    """The scored images that an entry declares it was trained on."""
+
+    count: int
+    ids: list[str] | None
+    """Which they are, or None where only their number is on record."""
+    message: str = ""
+    """A sentence on where they come from, and how to get them named."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The current runs of one name, one per seed, in order of seed."""
+
+    name: str
+    runs: list[Run]
+    tries: int = 1
+    leak: Leak | None = None
+    """None when the training data is undeclared."""
+
+    @property
+    def leaked(self) -> bool:
+        return self.leak is not None and self.leak.count > 0
+
+    def has(self, metric: Metric) -> bool:
+        """Whether every run was scored by the present version of the metric."""
+        return all(run.metric_versions.get(metric.key) == metric.version for run in self.runs)
+
+    def matrix(self, column: str) -> np.ndarray:
+        """Seeds × cases."""
+        return np.stack([run.columns[column] for run in self.runs])
+
+
+@dataclass(frozen=True)
+class Results:
+    sample: Sample
+    entries: list[Entry]
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """Names scored against other ground truth, each with the reason and what to run."""
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return metrics_of(self.sample.task, self.sample.classes)
+
+    def metric(self, key: str | None = None) -> Metric:
+        """The named metric, or the one that the benchmark ranks by."""
+        return find_metric(key or self.sample.ranked_by, self.sample.task, self.sample.classes)
+
+    def entry(self, name: str) -> Entry:
+        for entry in self.entries:
+            if entry.name == name:
+                return entry
+        if name in self.set_aside:
+            raise HarnessError(self.set_aside[name])
+        raise unknown(f"entry on {self.sample.benchmark}", name, (e.name for e in self.entries))

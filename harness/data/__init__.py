@@ -1,0 +1,1 @@
+"""Benchmarks: their definitions, their files on disk and their ground truth."""

@@ -1,0 +1,1 @@
+"""From a submission to stored per-image scores."""

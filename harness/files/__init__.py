@@ -1,0 +1,1 @@
+"""Reads files as people really save them: folders, archives, masks and tables."""

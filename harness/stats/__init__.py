@@ -1,0 +1,1 @@
+"""Intervals, tests and ranks, as pure functions on arrays."""

@@ -1,0 +1,1 @@
+"""Where runs are kept: a folder each, and the database."""

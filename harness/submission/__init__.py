@@ -1,0 +1,1 @@
+"""What a submission is: its manifest, its identity and its checkpoints."""

@@ -1,0 +1,1 @@
+"""Tables and figures, built once for the command line, the leaderboard and reports."""
