@@ -1,0 +1,38 @@
+"""`harness.compare` and `harness.board`: the workspace's stored runs, analysed."""
+
+from harness.analysis import board as boards
+from harness.analysis import compare as verdicts
+from harness.analysis.loading import load_results
+
+
+def compare(
+    a: str,
+    b: str,
+    benchmark: str | None = None,
+    *,
+    metric: str | None = None,
+    by: str | None = None,
+    margin: float | None = None,
+    split: str = "test",
+) -> verdicts.Verdict:
+    """Is entry `a` better than entry `b`? Print the result for the answer as a sentence.
+
+    The benchmark may be left out when they share only one. `metric` defaults to the one it ranks
+    by, `by` names a grouping such as "size", and a `margin` of 0.01 asks whether they are
+    equivalent within one point.
+    """
+    return verdicts.compare(load_results(benchmark, split, (a, b)), a, b, metric, by, margin)
+
+
+def board(
+    benchmark: str | None = None,
+    *,
+    metric: str | None = None,
+    subgroup: str | None = None,
+    split: str = "test",
+) -> boards.Board:
+    """The ranking of a benchmark, which may be left out when only one has runs.
+
+    Iterate over the result for its rows, best first; `to_json()` gives plain dictionaries.
+    """
+    return boards.board(load_results(benchmark, split), metric, subgroup)

@@ -1,0 +1,211 @@
+"""The leaderboard of one benchmark."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import mean
+from typing import Any
+
+from harness.analysis import sentences, subsets, wording
+from harness.analysis.contrast import contrast
+from harness.analysis.evidence import needs_bootstrap
+from harness.analysis.ranking import Ranking, rank
+from harness.analysis.results import Entry, Results
+from harness.analysis.selection import board_columns, why_lacking
+from harness.analysis.summary import Summary, summarise
+from harness.metrics.declaration import Metric
+from harness.store.records import Sample
+
+MARKS = {
+    "leaked": "trained on scored images, so not ranked",
+    "undeclared": "may have trained on scored images",
+    "resized": "predictions were resized to the ground truth",
+    "single-run": "one training seed",
+    "shipped": "came with the package",
+    "imported": "scored in another workspace",
+    "not isolated": "the model ran outside a sandbox",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    submission: str
+    rank: int | None
+    rank_range: tuple[int, int] | None
+    seeds: int
+    tries: int
+    leaked: int | None
+    """Scored images in the training data; None where that is undeclared."""
+    marks: list[str]
+    """Keys of MARKS."""
+    parameters: int | None
+    latency_ms: float | None
+    summaries: dict[str, Summary] = field(repr=False)
+    """Of those of the board's columns that the entry has."""
+    unseen: Summary | None = field(repr=False)
+    """A leaked entry's score on the images that it did not train on, where they are known."""
+    entry: Entry = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Board:
+    results: Results
+    """Narrowed to the subgroup, if there is one."""
+    metric: Metric
+    columns: list[Metric]
+    """The ranking metric, and a few to show beside it."""
+    subgroup: str | None
+    rows: list[Row]
+    """Ranked entries from the best down, then the unranked."""
+    ranking: Ranking
+    """The all-pairs matrix of the ranked entries."""
+    set_aside: dict[str, str]
+    """Entries that cannot be listed, each with the reason and what to run."""
+
+    @property
+    def sample(self) -> Sample:
+        return self.results.sample
+
+    @property
+    def scope(self) -> str:
+        """Whether training noise was measured, in the words of a verdict."""
+        return "method" if any(row.rank and row.seeds > 1 for row in self) else "weights"
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, position: int) -> Row:
+        return self.rows[position]
+
+    def __repr__(self) -> str:
+        lines = [f"{wording.place(self.sample)}, by {wording.heading(self.metric)}"]
+        for row in self:
+            value = row.summaries[self.metric.key].value
+            score = "undefined" if value is None else wording.score(value, self.metric)
+            lines.append(f"{row.rank or '–':>3}  {score:>6}  {row.submission}")
+        return "\n".join(lines)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """Every metric of every row. Only the ranking metric's interval is worth a bootstrap."""
+        metrics = self.results.metrics.values()
+        return [
+            {
+                "submission": row.submission,
+                "benchmark": self.sample.benchmark,
+                "split": self.sample.split,
+                "synthetic": self.sample.synthetic,
+                "subgroup": self.subgroup,
+                "n": len(self.sample.ids),
+                "ranked_by": self.metric.key,
+                "rank": row.rank,
+                "rank_range": row.rank_range and list(row.rank_range),
+                "seeds": row.seeds,
+                "tries": row.tries,
+                "leaked": row.leaked,
+                "unseen": row.unseen and {"n": row.unseen.n, **row.unseen.to_json()},
+                "marks": row.marks,
+                "parameters": row.parameters,
+                "latency_ms": row.latency_ms,
+                "metrics": {
+                    m.key: self._summary(row, m).to_json() for m in metrics if row.entry.has(m)
+                },
+            }
+            for row in self
+        ]
+
+    def _summary(self, row: Row, metric: Metric) -> Summary:
+        return row.summaries.get(metric.key) or summarise(
+            self.sample, row.entry.runs, metric, interval=not needs_bootstrap(metric)
+        )
+
+
+def board(results: Results, metric: str | None = None, subgroup: str | None = None) -> Board:
+    """`subgroup` is written "diagnosis=melanoma", or "melanoma" where that is unambiguous."""
+    chosen = results.metric(metric)
+    if subgroup is not None:
+        subgroup, keep = subsets.find_subgroup(results.sample, subgroup)
+        results = subsets.restrict(results, keep)
+    ranking, columns = rank(results, chosen), board_columns(results, chosen)
+    order = {name: position for position, name in enumerate(ranking.names)}
+    rows = [
+        _row(results.sample, entry, columns, ranking, order.get(entry.name))
+        for entry in sorted(results.entries, key=lambda e: (order.get(e.name, len(order)), e.name))
+        if entry.has(chosen)
+    ]
+    lacking = {e.name: why_lacking(e, chosen) for e in results.entries if not e.has(chosen)}
+    return Board(results, chosen, columns, subgroup, rows, ranking, results.set_aside | lacking)
+
+
+def _row(
+    sample: Sample, entry: Entry, columns: list[Metric], ranking: Ranking, position: int | None
+) -> Row:
+    rest = subsets.unseen(sample, [entry]) if entry.leaked else None
+    latencies = [ms for run in entry.runs if (ms := run.provenance.get("latency_ms")) is not None]
+    return Row(
+        submission=entry.name,
+        rank=None if position is None else ranking.ranks[position],
+        rank_range=None if position is None else ranking.ranges[position],
+        seeds=len(entry.runs),
+        tries=entry.tries,
+        leaked=entry.leak.count if entry.leak else None,
+        marks=marks(entry),
+        parameters=entry.runs[0].provenance.get("parameters"),
+        latency_ms=mean(latencies) if latencies else None,
+        summaries={m.key: summarise(sample, entry.runs, m) for m in columns if entry.has(m)},
+        unseen=summarise(rest.sample, rest.entries[0].runs, columns[0]) if rest else None,
+        entry=entry,
+    )
+
+
+def marks(entry: Entry) -> list[str]:
+    origins = {run.origin for run in entry.runs}
+    applies = {
+        "leaked": entry.leaked,
+        "undeclared": entry.leak is None,
+        "resized": any(run.provenance.get("resized") for run in entry.runs),
+        "single-run": len(entry.runs) == 1,
+        "shipped": "shipped" in origins,
+        "imported": "imported" in origins,
+        "not isolated": any(not run.provenance.get("isolated", True) for run in entry.runs),
+    }
+    return [mark for mark in MARKS if applies[mark]]
+
+
+def standing(results: Results, name: str) -> str:
+    """Where an entry stands against the leader or, if it leads, against the runner-up."""
+    entry, metric, place = results.entry(name), results.metric(), wording.place(results.sample)
+    if not entry.has(metric):
+        return why_lacking(entry, metric)
+    if entry.leaked:
+        return _leaked_standing(results.sample, entry, metric)
+    ranking = rank(results, metric)
+    if name not in ranking.names:
+        return f"{name} is not ranked on {place}: {metric.label} is {ranking.untested}."
+    if len(ranking.names) == 1:
+        return f"{name} is the only ranked entry on {place} so far, and so the leader."
+
+    position = ranking.names.index(name)
+    rival = results.entry(ranking.names[0 if position else 1])
+    test = contrast(results.sample, entry, rival, metric)
+    role = f"{'the leader' if position else 'the runner-up'}, {rival.name},"
+    span = wording.rank_range(*ranking.ranges[position])
+    said = [
+        f"{name} ranks {ranking.ranks[position]} of {len(ranking.names)} (rank range {span}).",
+        sentences.finding(test, name, role, place),
+        *sentences.caveats(test, entry, rival),
+        *sentences.undeclared([entry, rival]),
+        *sentences.against_the_board(test, name, rival.name, ranking),
+    ]
+    return " ".join(said)
+
+
+def _leaked_standing(sample: Sample, entry: Entry, metric: Metric) -> str:
+    said = [sentences.leak(entry), f"It is listed on {wording.place(sample)} but not ranked."]
+    rest = subsets.unseen(sample, [entry])
+    if rest and (value := summarise(rest.sample, rest.entries[0].runs, metric).value) is not None:
+        said.append(f"On the other {len(rest.sample.ids):,} its {wording.stated(value, metric)}.")
+    if entry.leak and entry.leak.message:
+        said.append(entry.leak.message)
+    return " ".join(said)

@@ -1,0 +1,206 @@
+"""Is A better than B? The whole verdict."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from harness.analysis import sentences, subsets, wording
+from harness.analysis.contrast import Contrast, adjusted, contrast
+from harness.analysis.conventions import LABELS, conventions
+from harness.analysis.ranking import rank
+from harness.analysis.results import Entry, Results
+from harness.analysis.selection import secondary_metrics, why_lacking
+from harness.errors import HarnessError, counted
+from harness.metrics.declaration import Metric
+from harness.stats.mean_test import SEEDS_TO_LEND, TINY, measures_training_noise
+from harness.store.records import Sample
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Verdict(Contrast):
+    """The main test, which this extends, and all that is said around it."""
+
+    a: str
+    b: str
+    sample: Sample
+    seeds: tuple[int, int]
+    leaked: tuple[int | None, int | None]
+    """Scored images in each side's training data; None where that is undeclared."""
+    sentence: str
+    notes: list[str] = field(default_factory=list)
+    wilcoxon_p: float | None = None
+    """A second opinion on the typical image, which ignores seeds and patients."""
+    empty_masks: tuple[int, int] | None = None
+    """Each side's empty predictions, over all its seeds. They dominate distance metrics."""
+    secondary: list[Contrast] = field(default_factory=list)
+    by: str | None = None
+    subgroups: list[Contrast] = field(default_factory=list)
+    overlap: str = "dice"
+    conventions: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A's and B's `overlap` under each convention."""
+    unseen: "Verdict | None" = None
+    """Where a side is leaked: the verdict on the images that neither trained on, if known."""
+
+    @property
+    def scope(self) -> Literal["method", "weights"]:
+        return "method" if measures_training_noise(*self.seeds) else "weights"
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a,
+            "b": self.b,
+            "benchmark": self.sample.benchmark,
+            "split": self.sample.split,
+            "synthetic": self.sample.synthetic,
+            "sentence": self.sentence,
+            **super().to_json(),
+            "seeds": list(self.seeds),
+            "scope": self.scope,
+            "leaked": list(self.leaked),
+            "notes": self.notes,
+            "wilcoxon_p": self.wilcoxon_p,
+            "empty_masks": self.empty_masks and list(self.empty_masks),
+            "secondary": [row.to_json() for row in self.secondary],
+            "by": self.by,
+            "subgroups": [row.to_json() for row in self.subgroups],
+            "conventions": {f"{self.overlap}_{k}": list(v) for k, v in self.conventions.items()},
+            "unseen": self.unseen and self.unseen.to_json(),
+        }
+
+
+def compare(
+    results: Results,
+    a: str,
+    b: str,
+    metric: str | None = None,
+    by: str | None = None,
+    margin: float | None = None,
+) -> Verdict:
+    """`by` names a grouping of the cases; `margin` is in the metric's unit, so 0.01 is a point."""
+    sample, chosen = results.sample, results.metric(metric)
+    first, second = results.entry(a), results.entry(b)
+    for entry in (first, second):
+        if not entry.has(chosen):
+            raise HarnessError(why_lacking(entry, chosen))
+    _check_margin(margin, chosen)
+    if by is not None:
+        subsets.members(sample, by)
+
+    pair, place = Results(sample, [first, second]), wording.place(sample)
+    if first.leaked or second.leaked:
+        verdict = _withheld(pair, chosen, by, margin)
+    else:
+        verdict = _in_full(pair, chosen, by, margin, place)
+    notes = verdict.notes
+    if verdict.test:
+        notes = sentences.against_the_board(verdict, a, b, rank(results, chosen)) + notes
+    sentence = " ".join([verdict.sentence, *sentences.undeclared(pair.entries)])
+    return replace(verdict, sentence=sentence, notes=notes)
+
+
+def _check_margin(margin: float | None, metric: Metric) -> None:
+    if margin is not None and not 0 < margin < metric.bounds[1]:
+        example = "0.01 is one point" if metric.unit == "fraction" else "2 is two pixels"
+        raise HarnessError(
+            f"The margin must be above 0 and below {metric.bounds[1]:g}, not {margin:g}. "
+            f"It is in the unit of {metric.key}: {example}."
+        )
+
+
+def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Verdict:
+    a, b = pair.entries
+    test = contrast(pair.sample, a, b, metric, margin)
+    said = [sentences.finding(test, a.name, b.name, place), *sentences.caveats(test, a, b)]
+    return Verdict(
+        **vars(test),
+        a=a.name,
+        b=b.name,
+        sample=pair.sample,
+        seeds=(len(a.runs), len(b.runs)),
+        leaked=(a.leak.count if a.leak else None, b.leak.count if b.leak else None),
+        sentence=" ".join(said),
+    )
+
+
+def _withheld(pair: Results, metric: Metric, by: str | None, margin: float | None) -> Verdict:
+    """No test on images that a side has seen; the verdict on the rest, where they are known."""
+    place = wording.place(pair.sample)
+    leaked = list({entry.name: entry for entry in pair.entries if entry.leaked}.values())
+    said = [f"No verdict on the whole of {place}.", *map(sentences.leak, leaked)]
+    unseen = None
+    if rest := subsets.unseen(pair.sample, pair.entries):
+        where = f"the {counted(len(rest.sample.ids), 'unseen image')} of {place}"
+        unseen = _in_full(rest, metric, by, margin, where)
+        said.append(unseen.sentence)
+    elif any(entry.leak and entry.leak.ids is None for entry in leaked):
+        said.append("Which images those are is not known here, so the rest cannot be compared.")
+    else:
+        said.append("No unseen image is left to compare on.")
+    notes = [entry.leak.message for entry in leaked if entry.leak and entry.leak.message]
+    bare = _bare(pair, metric, margin, place)
+    return replace(bare, sentence=" ".join(said), notes=notes, unseen=unseen)
+
+
+def _in_full(
+    pair: Results, metric: Metric, by: str | None, margin: float | None, place: str
+) -> Verdict:
+    sample, (a, b) = pair.sample, pair.entries
+    others = [m for m in secondary_metrics(pair, metric) if a.has(m) and b.has(m)]
+    subgroups = []
+    for name, keep in (subsets.members(sample, by) if by else {}).items():
+        part = subsets.restrict(pair, keep)
+        test = contrast(part.sample, part.entries[0], part.entries[1], metric)
+        subgroups.append(replace(test, subgroup=name))
+    verdict = replace(
+        _bare(pair, metric, margin, place),
+        secondary=adjusted([contrast(sample, a, b, other) for other in others]),
+        by=by,
+        subgroups=adjusted(subgroups),
+    )
+    if sample.task == "segmentation":
+        verdict = _with_mask_details(verdict, a, b)
+    return replace(verdict, notes=_convention_note(verdict) + _seed_note(verdict))
+
+
+def _with_mask_details(verdict: Verdict, a: Entry, b: Entry) -> Verdict:
+    from scipy.stats import wilcoxon  # slow to import, and classifiers do without it
+
+    key = verdict.metric.key
+    gaps = a.matrix(key).mean(axis=0) - b.matrix(key).mean(axis=0)
+    gaps[np.abs(gaps) <= TINY] = 0
+    overlap = "jaccard" if "jaccard" in key else "dice"
+    of_a, of_b = conventions(a.runs, overlap), conventions(b.runs, overlap)
+    empty = [int((entry.matrix("tp") + entry.matrix("fp") == 0).sum()) for entry in (a, b)]
+    return replace(
+        verdict,
+        wilcoxon_p=float(wilcoxon(gaps).pvalue) if verdict.test else None,
+        empty_masks=(empty[0], empty[1]),
+        overlap=overlap,
+        conventions={name: (of_a[name], of_b[name]) for name in of_a if name in of_b},
+    )
+
+
+def _convention_note(verdict: Verdict) -> list[str]:
+    gaps = {key: a - b for key, (a, b) in verdict.conventions.items() if abs(a - b) > TINY}
+    ours = gaps.get("per_image", 0)
+    flipped = [LABELS[key] for key, gap in gaps.items() if gap * ours < 0]
+    if not flipped:
+        return []
+    ahead, behind = (verdict.a, verdict.b) if ours > 0 else (verdict.b, verdict.a)
+    return [
+        f"The winner changes with the convention: {ahead} has the higher {verdict.overlap.title()} "
+        f"{LABELS['per_image']}, but {behind} has with {'; and with '.join(flipped)}."
+    ]
+
+
+def _seed_note(verdict: Verdict) -> list[str]:
+    if not verdict.test or verdict.scope == "weights" or min(verdict.seeds) >= SEEDS_TO_LEND:
+        return []
+    if min(verdict.seeds) == 2:
+        return ["Two seeds measure training noise poorly; use three or more a side."]
+    single, other = (verdict.a, verdict.b) if verdict.seeds[0] == 1 else (verdict.b, verdict.a)
+    return [f"{single} has one run, and is taken to vary between seeds as much as {other} does."]

@@ -1,0 +1,29 @@
+"""How often each entry would take each rank, with other images and other seeds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.analysis.board import Board
+from harness.analysis.evidence import resampled
+from harness.stats.bootstrap import rank_shares
+
+
+@dataclass(frozen=True)
+class Stability:
+    names: list[str]
+    """The ranked entries, best first; none where there are too few cases to resample."""
+    shares: np.ndarray
+    """Entries × ranks. Each row adds up to 1."""
+
+    def to_json(self) -> dict[str, list[float]]:
+        return dict(zip(self.names, self.shares.tolist(), strict=True))
+
+
+def rank_stability(board: Board) -> Stability:
+    ranked = [row for row in board if row.rank]
+    if not ranked or board.ranking.untested:
+        return Stability([], np.zeros((0, 0)))
+    sign = 1 if board.metric.higher_is_better else -1
+    scores = [sign * resampled(board.sample, row.entry.runs, board.metric) for row in ranked]
+    return Stability([row.submission for row in ranked], rank_shares(scores))

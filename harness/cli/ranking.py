@@ -1,0 +1,180 @@
+"""`harness compare` and `harness board`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness import console
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.analysis.board import Board
+    from harness.analysis.compare import Verdict
+    from harness.views.table import Table
+
+
+class Requirement(StrEnum):
+    better = "better"
+    equivalent = "equivalent"
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+MetricOption = Annotated[
+    str | None, typer.Option(help="Default: the metric that the benchmark ranks by.")
+]
+SplitOption = Annotated[str, typer.Option(help="'val' uses validation runs, not the test set.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON; scores are fractions.")]
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help="The entry that the verdict is about.")],
+    b: Annotated[str, typer.Argument(help="The entry to compare it with.")],
+    benchmark: Annotated[
+        str | None, typer.Option("--benchmark", "-b", help="Default: the one they share.")
+    ] = None,
+    metric: MetricOption = None,
+    by: Annotated[
+        str | None, typer.Option(help="Also test each subgroup: 'size' or 'diagnosis', say.")
+    ] = None,
+    margin: Annotated[
+        float | None, typer.Option(help="A difference too small to matter; 0.01 is one point.")
+    ] = None,
+    require: Annotated[
+        Requirement | None, typer.Option(help="Exit with 1 unless this is the verdict.")
+    ] = None,
+    conventions: Annotated[
+        bool, typer.Option("--conventions", help="Also show Dice as other papers average it.")
+    ] = False,
+    split: SplitOption = "test",
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether A is better than B."""
+    from harness.analysis import api
+
+    if require is Requirement.equivalent and margin is None:
+        raise HarnessError("--require equivalent needs a --margin, such as 0.01 for one point.")
+    verdict = api.compare(a, b, benchmark, metric=metric, by=by, margin=margin, split=split)
+    if as_json:
+        console.print_json(verdict.to_json())
+    else:
+        print_verdict(verdict, conventions)
+    if require and verdict.verdict != require:
+        console.note(f"Required '{require}', but the verdict is '{verdict.verdict}'.")
+        raise typer.Exit(1)
+
+
+def print_verdict(verdict: "Verdict", conventions: bool = False) -> None:
+    from harness.views import verdicts
+
+    console.say(verdict.sentence, "bold")
+    for note in verdict.notes + (verdict.unseen.notes if verdict.unseen else []):
+        console.say(note)
+    shown = verdict.unseen or verdict
+    if facts := verdicts.facts(shown):
+        console.say("\nOn the unseen images:" if verdict.unseen else "")
+    for label, text in facts.items():
+        console.say(f"  {label:<{max(map(len, facts))}}  {text}")
+    tables = [verdicts.subgroup_table(shown), verdicts.secondary_table(shown)]
+    if conventions:
+        tables.append(verdicts.verdict_conventions_table(shown))
+    if tables := [table for table in tables if table.rows]:
+        console.say()
+        print_tables(tables)
+
+
+def board(
+    benchmarks: Annotated[
+        list[str] | None,
+        typer.Option("--benchmark", "-b", help="Repeatable. Default: all that have runs."),
+    ] = None,
+    metric: MetricOption = None,
+    subgroup: Annotated[
+        str | None, typer.Option(help="Rank on one subgroup, such as diagnosis=melanoma.")
+    ] = None,
+    stability: Annotated[
+        bool, typer.Option("--stability", help="Show how often each entry takes each rank.")
+    ] = False,
+    across: Annotated[
+        bool, typer.Option("--across", help="Show the mean rank across the benchmarks.")
+    ] = False,
+    split: SplitOption = "test",
+    output: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.table,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank the entries, with the range of ranks that the evidence leaves open."""
+    from harness.analysis.across import mean_ranks
+    from harness.analysis.stability import rank_stability
+    from harness.views import tables
+
+    if across and stability:
+        raise HarnessError("--stability is about one board at a time. Leave out --across.")
+    output = Format.json if as_json else output
+    boards = _boards(benchmarks, metric, subgroup, split)
+    if output in (Format.json, Format.csv):  # these have no place for a table's notes
+        for reason in (reason for each in boards for reason in each.set_aside.values()):
+            console.note(f"Set aside: {reason}")
+
+    if output is Format.json and across:
+        console.print_json(mean_ranks(boards).to_json())
+    elif output is Format.json:
+        console.print_json([row for each in boards for row in _json_rows(each, stability)])
+    elif boards and across:
+        print_tables([tables.across_table(mean_ranks(boards))], output)
+    elif boards and stability:
+        print_tables([tables.stability_table(b, rank_stability(b)) for b in boards], output)
+    elif boards:
+        print_tables([tables.board_table(b, paper=output is Format.latex) for b in boards], output)
+
+
+def _boards(
+    benchmarks: list[str] | None, metric: str | None, subgroup: str | None, split: str
+) -> list["Board"]:
+    """When none is named, benchmarks that lack the metric or the subgroup are passed over."""
+    from harness.analysis import api
+    from harness.analysis.loading import stored_benchmarks
+
+    boards, refusals = [], {}
+    for name in dict.fromkeys(benchmarks or stored_benchmarks(split)):
+        try:
+            boards.append(api.board(name, metric=metric, subgroup=subgroup, split=split))
+        except HarnessError as error:
+            refusals[name] = error
+    if refusals and (benchmarks or not boards):
+        raise next(iter(refusals.values()))
+    for name, refusal in refusals.items():
+        console.note(f"Not shown: {name}. {refusal}")
+    if not boards:
+        console.note(f"No runs on a {split} split yet. Try `harness demo` or `harness eval PATH`.")
+    return boards
+
+
+def _json_rows(ranked: "Board", stability: bool) -> list[dict]:
+    from harness.analysis.stability import rank_stability
+
+    if not stability:
+        return ranked.to_json()
+    shares = rank_stability(ranked).to_json()
+    return [row | {"stability": shares.get(row["submission"])} for row in ranked.to_json()]
+
+
+def print_tables(tables: list["Table"], output: Format = Format.table) -> None:
+    from harness.views import formats
+
+    if output is Format.csv:
+        print(formats.to_csv(*tables), end="")
+    elif output is Format.table:
+        for position, table in enumerate(tables):
+            if position:
+                console.say()
+            formats.print_table(table, console.out)
+    else:
+        write = formats.to_latex if output is Format.latex else formats.to_markdown
+        print("\n".join(map(write, tables)), end="")

@@ -1,0 +1,79 @@
+"""Many tests at once: Holm's adjustment, and every pair of a board."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.stats.binomial import mcnemar_p
+from harness.stats.mean_test import FEWEST_DIFFERENCES, TINY, t_test
+from harness.stats.sides import Side
+
+
+def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
+    if len(p) < 2:
+        return np.array(p, dtype=float)
+    # Imported late: statsmodels takes longer to load than any board takes to rank.
+    from statsmodels.stats.multitest import multipletests
+
+    return multipletests(p, method="holm")[1]
+
+
+def holm_pairs(p: np.ndarray) -> np.ndarray:
+    """Adjusts a symmetric matrix of p-values, counting each pair once."""
+    rows, columns = np.triu_indices(len(p), 1)
+    adjusted = np.ones_like(p)
+    adjusted[rows, columns] = adjusted[columns, rows] = holm(p[rows, columns])
+    return adjusted
+
+
+def all_pairs(sides: Sequence[Side]) -> np.ndarray:
+    """The unadjusted p of every pair, with seed variance pooled over all the entries.
+
+    Holm reads the far tail of t, which two or three seeds of one entry cannot pin down.
+    """
+    values = np.array([side.value for side in sides])
+    seeds = np.array([side.seeds for side in sides])
+    own = np.array([side.seed_variance for side in sides])
+    residual = np.array([side.residual_variance for side in sides])
+    pooled_df = int((seeds - 1).sum())
+    pooled = ((seeds - 1) * seeds * own).sum() / max(pooled_df, 1)
+    seed_variance = np.maximum(own, pooled / seeds)
+
+    deviations = np.stack([side.deviations for side in sides])
+    covariance = deviations @ deviations.T
+    a, b = np.triu_indices(len(sides), 1)
+    unpaired = covariance[a, a] + covariance[b, b]
+    paired = unpaired - 2 * covariance[a, b]
+    paired[paired < TINY * unpaired] = 0  # what the subtraction leaves of an exact zero
+
+    seed_term = (seed_variance[a] + seed_variance[b], pooled_df)
+    p = np.ones_like(covariance)
+    p[a, b] = p[b, a] = t_test(
+        values[a] - values[b], paired, residual[a] + residual[b], [seed_term], sides[0]
+    )[2]
+    return p
+
+
+def all_pairs_mcnemar(right: np.ndarray) -> np.ndarray:
+    """The same for single runs, from entries × cases of 0 and 1."""
+    wins = (right @ (1 - right).T).astype(int)
+    return mcnemar_p(wins, wins.T)
+
+
+def differ_enough(scores: np.ndarray) -> np.ndarray:
+    """Which pairs of rows of entries × cases differ on enough cases to be tested."""
+
+    def enough(rows: np.ndarray, row: np.ndarray) -> np.ndarray:
+        return (np.abs(rows - row) > TINY).sum(axis=1) >= FEWEST_DIFFERENCES
+
+    # The first few cases settle nearly every pair, which saves a pass over pairs × cases.
+    first = scores[:, : 3 * FEWEST_DIFFERENCES].copy()
+    result = np.stack([enough(first, row) for row in first])
+    for row, settled in zip(scores, result, strict=True):
+        settled[~settled] = enough(scores[~settled], row)
+    return result
+
+
+def rank_ranges(beats: np.ndarray) -> np.ndarray:
+    """Entries × (best, worst), where `beats[i, j]` says that i is significantly better than j."""
+    return np.stack([1 + beats.sum(axis=0), len(beats) - beats.sum(axis=1)], axis=1)

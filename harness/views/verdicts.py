@@ -1,0 +1,130 @@
+"""The tables of a verdict. `harness.views.formats` writes them out."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.analysis import wording
+from harness.analysis.compare import Verdict
+from harness.analysis.contrast import UNDEFINED, Contrast
+from harness.analysis.conventions import LABELS
+from harness.errors import counted
+from harness.metrics.declaration import Metric
+from harness.views.table import MISSING, Cell, Column, Table, plain_column
+from harness.views.tables import context
+
+
+def facts(verdict: Verdict) -> dict[str, str]:
+    """The figures behind the sentence, by label. Those that do not apply are left out."""
+    metric = verdict.metric
+    if verdict.values is None:
+        return {}
+    a, b = (wording.score(value, metric) for value in verdict.values)
+    lines = {
+        "A, B": f"{verdict.a}, {verdict.b}",
+        wording.heading(metric): f"{a}, {b}",
+        "Seeds": f"{verdict.seeds[0]}, {verdict.seeds[1]}",
+        "Images": f"A wins {verdict.wins:,}, ties {verdict.ties:,}, loses {verdict.losses:,}",
+    }
+    if verdict.empty_masks:
+        over_seeds = " (over all seeds)" * (max(verdict.seeds) > 1)
+        lines["Empty masks"] = f"{verdict.empty_masks[0]:,}, {verdict.empty_masks[1]:,}{over_seeds}"
+    if verdict.test:
+        counts = ["training seeds"] * (verdict.scope == "method")
+        counts += ["patients"] * (verdict.sample.patients is not None)
+        allowing = f", allowing for {' and '.join(counts)}" if counts else ""
+        lines["Test"] = verdict.test + allowing
+    if verdict.detectable:
+        size = wording.amount(verdict.detectable, metric)
+        lines["Detectable"] = f"a true difference of {size}, with 80 % power"
+    if verdict.margin is not None and verdict.ci_90:
+        interval = wording.signed_interval(verdict.ci_90, metric)
+        lines["Margin"] = f"±{wording.amount(verdict.margin, metric)}; 90 % interval {interval}"
+    if verdict.wilcoxon_p is not None:
+        p = wording.p_equals(verdict.wilcoxon_p)
+        lines["Second opinion"] = f"Wilcoxon {p} (the typical image; not the verdict)"
+    return lines
+
+
+def secondary_table(verdict: Verdict) -> Table:
+    rows = verdict.secondary
+    labels = [Cell(wording.heading(row.metric), {"metric": row.metric.key}) for row in rows]
+    return _tests_table("Other metrics", [Column("Metric", labels, numeric=False)], rows, verdict)
+
+
+def subgroup_table(verdict: Verdict) -> Table:
+    rows = verdict.subgroups
+    labels = [
+        plain_column("Subgroup", "subgroup", [row.subgroup for row in rows]),
+        plain_column("n", "n", [row.n for row in rows], spec=","),
+    ]
+    return _tests_table(f"{wording.heading(verdict.metric)} by {verdict.by}", labels, rows, verdict)
+
+
+def _tests_table(
+    title: str, labels: list[Column], rows: Sequence[Contrast], verdict: Verdict
+) -> Table:
+    columns = [
+        *labels,
+        Column("A", [_side_cell(row, 0, "a") for row in rows], optional=True),
+        Column("B", [_side_cell(row, 1, "b") for row in rows], optional=True),
+        Column("A − B", [_difference_cell(row) for row in rows]),
+        Column("95 % CI", [_interval_cell(row) for row in rows]),
+        Column("Holm p", [_p_cell(row) for row in rows]),
+        Column("A is", [_verdict_cell(row) for row in rows], numeric=False),
+    ]
+    notes = ["p is adjusted for the tests of this table; the intervals are not."]
+    if any(row.approximate for row in rows):
+        notes.append("~ Approximate: few cases, or a metric that rare failures can dominate.")
+    if not all(row.metric.higher_is_better for row in rows):
+        notes.append("↓ Lower is better.")
+    where = f"{counted(verdict.n, 'image')} of {wording.place(verdict.sample)}"
+    return Table(f"{title}, on {where}", columns, [" ".join(notes)], context(verdict.sample))
+
+
+def _score_cell(name: str, value: float | None, metric: Metric) -> Cell:
+    return Cell(MISSING if value is None else wording.score(value, metric), {name: value})
+
+
+def _side_cell(row: Contrast, side: int, name: str) -> Cell:
+    return _score_cell(name, row.values[side] if row.values else None, row.metric)
+
+
+def _difference_cell(row: Contrast) -> Cell:
+    text = MISSING if row.difference is None else wording.signed(row.difference, row.metric)
+    return Cell(text, {"difference": row.difference})
+
+
+def _interval_cell(row: Contrast) -> Cell:
+    low, high = row.ci or (None, None)
+    text = wording.signed_interval(row.ci, row.metric) if row.ci else MISSING
+    return Cell(text, {"ci_low": low, "ci_high": high})
+
+
+def _p_cell(row: Contrast) -> Cell:
+    text = MISSING if row.p_adjusted is None else wording.p_value(row.p_adjusted)
+    return Cell(text, {"p": row.p, "p_adjusted": row.p_adjusted})
+
+
+def _verdict_cell(row: Contrast) -> Cell:
+    text = row.verdict + " ~" * row.approximate
+    if row.untested:
+        text = "one class only" if row.untested == UNDEFINED else row.untested.partition(":")[0]
+    return Cell(text, {"verdict": row.verdict, "approximate": row.approximate})
+
+
+def conventions_table(scores: Mapping[str, Mapping[str, float]], overlap: str = "dice") -> Table:
+    """From each entry's name to its `harness.analysis.conventions.conventions`."""
+    keys = [key for key in LABELS if all(key in values for values in scores.values())]
+    columns = [plain_column("Convention", "convention", [LABELS[key] for key in keys])]
+    for name, values in scores.items():
+        cells = [Cell(f"{100 * values[key]:.2f}", {name: values[key]}) for key in keys]
+        columns.append(Column(name, cells))
+    note = "For comparison with papers. Only the first is tested and ranked by."
+    return Table(f"{overlap.title()} (%) under each convention", columns, [note])
+
+
+def verdict_conventions_table(verdict: Verdict) -> Table:
+    sides = {
+        name: {key: pair[side] for key, pair in verdict.conventions.items()}
+        for side, name in enumerate("AB")
+    }
+    return conventions_table(sides, verdict.overlap)
