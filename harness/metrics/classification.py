@@ -45,35 +45,48 @@ def class_columns(columns: Columns, name: str) -> tuple[np.ndarray, np.ndarray]:
     return columns[f"label_{name}"] == 1, columns[f"probability_{name}"]
 
 
-def curve(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """True and false positives at each distinct probability, from the highest down."""
-    order = np.argsort(-p)
-    last_of_tie = np.append(np.diff(p[order]) != 0, True)
-    ordered = counts[:, order]
-    tp = np.cumsum(ordered * positive[order], axis=1)[:, last_of_tie]
-    return tp, np.cumsum(ordered, axis=1)[:, last_of_tie] - tp
+def _reaching(
+    thresholds: np.ndarray, among: np.ndarray, p: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many of the cases `among` are at or above each threshold, and how many there are."""
+    cases = np.flatnonzero(among)
+    cases = cases[np.argsort(-p[cases])]
+    running = np.zeros((len(counts), len(cases) + 1))
+    np.cumsum(counts.take(cases, axis=1), axis=1, out=running[:, 1:])
+    return running.take(np.searchsorted(-p[cases], -thresholds, "right"), axis=1), running[:, -1]
+
+
+def _thresholds(positive: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """From the highest down, the start of the curve and the points where sensitivity rises."""
+    return np.append(np.inf, np.unique(p[positive])[::-1])
 
 
 def _auc(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    tp, fp = curve(positive, p, counts)
-    heights = tp - np.diff(tp, prepend=0) / 2
-    return (np.diff(fp, prepend=0) * heights).sum(axis=1) / (tp[:, -1] * fp[:, -1])
+    thresholds = _thresholds(positive, p)
+    tp, positives = _reaching(thresholds, positive, p, counts)
+    fp, negatives = _reaching(thresholds[1:], ~positive, p, counts)
+    above, _ = _reaching(np.nextafter(thresholds[1:], np.inf), ~positive, p, counts)
+    misordered = (np.diff(tp) * (fp + above) / 2).sum(axis=1)  # a tie counts half
+    return 1 - misordered / (positives * negatives)
 
 
 def _average_precision(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    tp, fp = curve(positive, p, counts)
+    thresholds = _thresholds(positive, p)
+    tp, positives = _reaching(thresholds, positive, p, counts)
+    fp, negatives = _reaching(thresholds, ~positive, p, counts)
     precision = tp / np.maximum(tp + fp, 1)
-    area = (np.diff(tp, prepend=0) * precision).sum(axis=1) / tp[:, -1]
-    return np.where(fp[:, -1] > 0, area, np.nan)
+    area = (np.diff(tp) * precision[:, 1:]).sum(axis=1) / positives
+    return np.where(negatives > 0, area, np.nan)
 
 
 def _specificity_at(
     percent: int, positive: np.ndarray, p: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    tp, fp = curve(positive, p, counts)
-    first = np.argmax(100 * tp >= percent * tp[:, -1:], axis=1)
-    specificity = 1 - fp[np.arange(len(fp)), first] / fp[:, -1]
-    return np.where(tp[:, -1] > 0, specificity, np.nan)
+    thresholds = _thresholds(positive, p)
+    tp, positives = _reaching(thresholds, positive, p, counts)
+    fp, negatives = _reaching(thresholds, ~positive, p, counts)
+    first = np.argmax(100 * tp >= percent * positives[:, None], axis=1)
+    return np.where(positives > 0, 1 - fp[np.arange(len(fp)), first] / negatives, np.nan)
 
 
 def _share(hits: np.ndarray, among: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,199 @@
+"""Measures how often the product's tests are wrong, and how often they find a real difference.
+
+    python scripts/simulate.py --trials 10000
+
+All scores are synthetic. Each trial runs the functions that verdicts and boards run.
+"""
+
+import argparse
+import gc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from harness.analysis.evidence import gather
+from harness.metrics.classification import metrics
+from harness.stats import mean_test, multiple, sides
+from harness.stats.mean_test import ALPHA
+from harness.store.records import Run, Sample
+
+SEED = 0
+SEED_SD = 0.0065
+"""How far a retraining moves mean Dice."""
+GAIN = 0.02
+"""The true difference at which power is measured."""
+FEWEST_IMAGES, MOST_IMAGES = 200, 600
+BOARD_SEEDS = (1, 2, 3, 5) * 5
+
+Rng = np.random.Generator
+Trial = Callable[[Rng, float], bool]
+"""Given the true difference, whether the test called one."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    trial: Trial
+    limit: float | None = None
+    """The most false verdicts allowed. None for the tests that are shown for contrast."""
+
+
+def dice_scores(
+    rng: Rng, seeds: tuple[int, ...], patients: np.ndarray, seed_sd: float = SEED_SD
+) -> list[np.ndarray]:
+    """Seeds × images for each of several methods that are equally good.
+
+    A score is 1 minus a product of heavy-tailed errors: the image's, the method's on that patient
+    and the run's on that image. So most are near 0.9, with a long tail down to 0.
+    As with real models, Dice is 85 ± 14 points and two methods differ by ± 10 on an image.
+    """
+    images = len(patients)
+    difficulty = rng.beta(1.1, 6.2, images)
+    methods = []
+    for runs in seeds:
+        weakness = rng.gamma(12, 1 / 12, patients.max() + 1)[patients]
+        luck = rng.gamma(20, 1 / 20, (runs, images))
+        training = rng.normal(1, seed_sd / difficulty.mean(), (runs, 1))
+        methods.append(np.clip(1 - difficulty * weakness * luck * training, 0, 1))
+    return methods
+
+
+def one_each(rng: Rng) -> np.ndarray:
+    return np.arange(rng.integers(FEWEST_IMAGES, MOST_IMAGES + 1))
+
+
+def unequal_patients(rng: Rng) -> np.ndarray:
+    """Up to 60 patients, most with a few images and some with dozens."""
+    weights = rng.lognormal(0, 1, 60)
+    return rng.choice(len(weights), len(one_each(rng)), p=weights / weights.sum())
+
+
+def pair(
+    seeds: tuple[int, int],
+    *,
+    clustered: bool = False,
+    naive: bool = False,
+    seed_sd: float = SEED_SD,
+) -> Trial:
+    """`naive` takes each image's mean over seeds and ignores patients: a plain paired t-test."""
+
+    def trial(rng: Rng, gain: float) -> bool:
+        patients = unequal_patients(rng) if clustered else one_each(rng)
+        a, b = dice_scores(rng, seeds, patients, seed_sd)
+        if naive:
+            a, b = a.mean(axis=0, keepdims=True), b.mean(axis=0, keepdims=True)
+        known = patients if clustered and not naive else None
+        test = mean_test.difference(sides.from_cases(a + gain, known), sides.from_cases(b, known))
+        return test.p < ALPHA
+
+    return trial
+
+
+def lopsided(*, wilcoxon: bool) -> Trial:
+    """Fixed weights with equal means: A is a little better on most images, much worse on a few."""
+
+    def trial(rng: Rng, gain: float) -> bool:
+        images = len(one_each(rng))
+        gaps = gain + 0.05 - rng.gamma(0.25, 0.2, images) + rng.normal(0, 0.04, images)
+        if wilcoxon:
+            return stats.wilcoxon(gaps).pvalue < ALPHA
+        return mean_test.mean(sides.from_cases(gaps[None])).p < ALPHA
+
+    return trial
+
+
+def board(rng: Rng, gain: float) -> bool:
+    """With no gain, whether any pair is separated; with one, whether an entry that has it is."""
+    methods = dice_scores(rng, BOARD_SEEDS, one_each(rng))
+    improved = rng.integers(len(methods))
+    methods[improved] += gain
+    p = multiple.holm_pairs(multiple.all_pairs([sides.from_cases(runs) for runs in methods]))
+    return bool(((p[improved] if gain else p) < ALPHA).any())
+
+
+def classifiers(key: str, seeds: int) -> Trial:
+    """One case in five is positive, AUC is near 0.85, and the gain adds about as much to it."""
+    metric = metrics(["x"])[key]
+
+    def trial(rng: Rng, gain: float) -> bool:
+        cases = len(one_each(rng))
+        positive, shared = (rng.random(cases) < 0.2).astype(float), rng.normal(0, 0.8, cases)
+        sample = Sample("synthetic", "test", "classification", key, "", [""] * cases, ["x"])
+        tested = []
+        for skill in (1.5 + 6 * gain, 1.5):
+            shared_by_seeds, runs = shared + rng.normal(0, 0.45, cases), []
+            for seed in range(seeds):
+                logit = rng.normal(skill, 6 * SEED_SD * (seeds > 1)) * positive - 1
+                logit += shared_by_seeds + rng.normal(0, 0.4, cases)
+                columns = {"label_x": positive, "probability_x": 1 / (1 + np.exp(-logit))}
+                runs.append(Run("", "", "", "", seed, "", "", "", "", columns=columns))
+            evidence = gather(sample, runs, metric)
+            assert evidence is not None
+            tested.append(evidence.side)
+        return mean_test.difference(*tested).p < ALPHA
+
+    return trial
+
+
+SCENARIOS = [
+    Scenario("3 seeds a side", pair((3, 3)), 0.07),
+    Scenario("5 seeds a side", pair((5, 5)), 0.07),
+    Scenario("3 seeds a side, seed SD 1.6 points", pair((3, 3), seed_sd=0.016), 0.07),
+    Scenario("3 seeds a side, unequal patients", pair((3, 3), clustered=True), 0.07),
+    Scenario("Fixed weights, unequal patients", pair((1, 1), clustered=True, seed_sd=0), 0.07),
+    Scenario("Fixed weights, lopsided differences", lopsided(wilcoxon=False), 0.07),
+    Scenario("1 run against 3", pair((1, 3)), 0.085),
+    Scenario("2 seeds a side", pair((2, 2)), 0.085),
+    Scenario("2 seeds against 3", pair((2, 3)), 0.085),
+    Scenario("2 seeds against 5", pair((2, 5)), 0.085),
+    Scenario("Board of 20, with 1, 2, 3 or 5 seeds each", board, 0.07),
+    Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
+    Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
+    Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
+    Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),
+    Scenario("Not used: images alone, 3 seeds a side", pair((3, 3), naive=True)),
+    Scenario("Not used: images alone, seed SD 1.6 points", pair((3, 3), naive=True, seed_sd=0.016)),
+    Scenario(
+        "Not used: images alone, unequal patients",
+        pair((1, 1), clustered=True, naive=True, seed_sd=0),
+    ),
+]
+
+
+def rate(scenario: Scenario, trials: int, gain: float) -> float:
+    rng = np.random.default_rng(SEED)
+    multiple.holm([0.5, 0.5])
+    gc.freeze()  # or the garbage collection in each of statsmodels' Holm calls takes most time
+    try:
+        return sum(scenario.trial(rng, gain) for _ in range(trials)) / trials
+    finally:
+        gc.unfreeze()
+
+
+def report(trials: int, chosen: str) -> Iterator[tuple[str, bool]]:
+    """Each scenario's table row, and whether it kept to its limit."""
+    for scenario in SCENARIOS:
+        if chosen.casefold() in scenario.name.casefold():
+            false, power = rate(scenario, trials, 0), rate(scenario, trials, GAIN)
+            limit = "" if scenario.limit is None else f"{100 * scenario.limit:g} %"
+            row = f"| {scenario.name} | {100 * false:.1f} % | {limit} | {100 * power:.0f} % |"
+            yield row, false <= (scenario.limit or 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--trials", type=int, default=10_000)
+    parser.add_argument("--only", default="", help="run the scenarios whose names contain this")
+    options = parser.parse_args()
+    print("| Scenario | False verdicts | Limit | Power |\n|---|---:|---:|---:|")
+    passed = True
+    for row, kept in report(options.trials, options.only):
+        print(row, flush=True)
+        passed &= kept
+    raise SystemExit(0 if passed else "A test exceeded its limit.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.contingency_tables import mcnemar
+
+from harness.stats import binomial, bootstrap, jackknife
+
+
+def test_auc_pseudo_values_are_those_of_leaving_each_case_out():
+    rng = np.random.default_rng(0)
+    y = np.arange(40) < 12
+    p = np.round(rng.random(40) + 0.3 * y, 1)
+    left_out = np.array([roc_auc_score(np.delete(y, i), np.delete(p, i)) for i in range(40)])
+    ours = jackknife.pseudo_values(jackknife.placements(y, p), y, ~y)
+    assert ours == pytest.approx(40 * roc_auc_score(y, p) - 39 * left_out)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(35, 43), (40, 17), (0, 6), (9, 0), (5, 5), (1, 7)])
+def test_mcnemar(wins, losses):
+    p = binomial.mcnemar_p(wins, losses)
+    assert p == pytest.approx(mcnemar([[0, wins], [losses, 0]], exact=True).pvalue)
+    share = stats.binomtest(wins, wins + losses).proportion_ci()
+    assert binomial.clopper_pearson(wins, wins + losses) == pytest.approx(tuple(share))
+    low, high = binomial.mcnemar_interval(wins, losses, 100)
+    assert low <= (wins - losses) / 100 <= high
+    assert high - low == pytest.approx(2 * (share.high - share.low) * (wins + losses) / 100)
+    assert (p < 0.05) == (low > 0 or high < 0)
+
+
+def test_resamples_repeat_and_keep_patients_together():
+    first = bootstrap.case_counts(7).copy()
+    together = bootstrap.case_counts(5, ["b", "a", "b", "c", "b"])
+    assert (together[:, 0] == together[:, 4]).all()
+    assert (together[:, [0, 1, 3]].sum(axis=1) == 3).all()
+    assert (bootstrap.case_counts(7) == first).all()
+    assert (first.sum(axis=1) == 7).all()

@@ -1,0 +1,17 @@
+"""A short run of the simulation whose long run the docs report."""
+
+import pytest
+from scipy import stats
+
+from scripts.simulate import GAIN, SCENARIOS, rate
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+def test_error_rate(scenario):
+    trials = 60 if "bootstrap" in scenario.name else 400
+    false = rate(scenario, trials, 0)
+    if scenario.limit is None:
+        assert false > 0.085
+    else:  # so few trials can only show a rate that is clearly over the limit
+        assert false <= stats.binom.ppf(0.95, trials, scenario.limit) / trials
+        assert rate(scenario, 20, 8 * GAIN) >= 0.9
