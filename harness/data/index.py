@@ -1,0 +1,139 @@
+"""What the workspace holds of each data set.
+
+Files are named by their content and the index is written last, so that an interrupted import
+changes nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from harness.data.catalog import BenchmarkSpec
+from harness.errors import HarnessError
+from harness.hashing import hash_bytes, hash_file
+from harness.workspace import home, lock, write_atomically
+
+_INDEX = "index.json"
+
+
+class StoredFile(BaseModel):
+    name: str
+    hash: str
+    shape: tuple[int, int]
+
+
+class StoredMask(StoredFile):
+    rule: str
+    """How its pixels are read, as JSON."""
+    truth: str
+    """The digest of the binarised mask."""
+    area: int
+
+
+class CaseRecord(BaseModel):
+    split: str
+    image: StoredFile | None = None
+    mask: StoredMask | None = None
+    labels: dict[str, int] | None = None
+    groups: dict[str, str] | None = None
+    patient: str | None = None
+
+
+class Index(BaseModel):
+    name: str
+    origin: str | None = None
+    """The catalogued data set that this is, or is a copy of."""
+    cases: dict[str, CaseRecord]
+    classes: list[str]
+    test_list: list[str] | None = None
+    own_benchmarks: dict[str, BenchmarkSpec] | None = None
+    sources: dict[str, str] | None = None
+    """Where the ground truth was read from, each with a signature of its state at the time."""
+
+    @property
+    def folder(self) -> Path:
+        return home() / "data" / self.name
+
+    def ids(self, split: str) -> list[str]:
+        return sorted(case_id for case_id, case in self.cases.items() if case.split == split)
+
+    def store(self, kind: str, case_id: str, suffix: str, data: bytes) -> tuple[str, str]:
+        """Keeps a copy of a file, and returns its name and hash."""
+        digest = hash_bytes(data)
+        path = self.folder / kind / f"{case_id}.{digest[:8]}{suffix}"
+        if not path.is_file() or path.read_bytes() != data:
+            write_atomically(path, data, durable=False)
+        return f"{kind}/{path.name}", digest
+
+    def is_intact(self, stored: StoredFile) -> bool:
+        path = self.folder / stored.name
+        return path.is_file() and hash_file(path) == stored.hash
+
+    def read(self, stored: StoredFile) -> bytes:
+        path = self.folder / stored.name
+        data = path.read_bytes() if path.is_file() else b""
+        if hash_bytes(data) != stored.hash:
+            raise HarnessError(
+                f"{path} has changed or gone since it was imported, so it cannot be used. Repeat "
+                f"the `harness data` command that brought in '{self.name}' to restore it."
+            )
+        return data
+
+
+def dataset_names() -> list[str]:
+    return sorted(path.parent.name for path in (home() / "data").glob(f"*/{_INDEX}"))
+
+
+def load_index(name: str) -> Index | None:
+    path = home() / "data" / name / _INDEX
+    return _parse(path.read_bytes(), path) if path.is_file() else None
+
+
+@lru_cache(maxsize=32)
+def _parse(data: bytes, path: Path) -> Index:
+    try:
+        return Index.model_validate_json(data)
+    except ValidationError:
+        raise HarnessError(f"{path} is damaged. Delete it, and import the data again.") from None
+
+
+@contextmanager
+def updating(index_name: str, origin: str | None) -> Iterator[Index]:
+    """The data set's index, new if need be, saved if the block succeeds."""
+    with lock(f"data-{index_name}"):
+        before = load_index(index_name) or Index(
+            name=index_name, origin=origin, cases={}, classes=[]
+        )
+        if before.origin != origin:
+            raise HarnessError(f"'{index_name}' already names other data. Choose another name.")
+        index = before.model_copy(deep=True)
+        try:
+            yield index
+        except HarnessError:
+            _prune(before)
+            raise
+        write_atomically(index.folder / _INDEX, index.model_dump_json(exclude_none=True).encode())
+        _prune(index)
+
+
+def _prune(index: Index) -> None:
+    used = {file.name for case in index.cases.values() for file in (case.image, case.mask) if file}
+    for path in index.folder.glob("*/*"):
+        if f"{path.parent.name}/{path.name}" not in used:
+            path.unlink()
+
+
+def signature(source: Path) -> str:
+    """Changes when a file, or any file directly in a folder, is added, removed or written."""
+    files = sorted(source.iterdir()) if source.is_dir() else [source]
+    states = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
+    return hash_bytes(repr([state for state in states if state[0][0] != "."]).encode())
+
+
+def protected_paths() -> list[Path]:
+    """Every place known to hold ground truth or results, which no submission may reach."""
+    indexes = filter(None, map(load_index, dataset_names()))
+    return [home(), *(Path(source) for index in indexes for source in index.sources or ())]

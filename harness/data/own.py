@@ -1,0 +1,283 @@
+"""Makes a benchmark from the user's own images, masks and labels."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.console import note, warn
+from harness.data.benchmark import Benchmark
+from harness.data.catalog import SPLITS, BenchmarkSpec, split_by_hash
+from harness.data.index import CaseRecord, Index, updating
+from harness.data.labels import read_labels
+from harness.data.layouts import MASK_WORDS, split_named_in
+from harness.data.storing import (
+    benchmarks_on,
+    check_new_name,
+    check_shapes,
+    check_truth_kept,
+    record_sources,
+    store_images,
+)
+from harness.data.truth import store_masks
+from harness.errors import HarnessError, counted, listed, unknown
+from harness.files.images import SUFFIXES
+from harness.files.masks import Encoding
+from harness.files.matching import IdFinder, fold, match, words
+from harness.files.sources import File, list_files, single_file
+from harness.files.tables import Row, Table, read_table
+from harness.metrics.registry import metrics_of
+from harness.store.records import Task
+
+_PATIENT_HEADINGS = (["patient"], ["patient", "id"], ["patientid"], ["subject"], ["subject", "id"])
+_MASK_SUFFIX = re.compile(rf"[_\-. ](?:{'|'.join(MASK_WORDS)})$", re.IGNORECASE)
+_MASK_PREFIX = re.compile(r"^(?:mask|gt|seg|label)[_\-. ]", re.IGNORECASE)
+
+
+def add_dataset(
+    name: str,
+    *,
+    images: Path | None = None,
+    masks: Path | None = None,
+    labels: Path | None = None,
+    metadata: Path | None = None,
+    classes: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    patient: str | None = None,
+    shares: str | None = None,
+    metric: str | None = None,
+    stated: Encoding = Encoding(),
+    replace: bool = False,
+) -> list[Benchmark]:
+    """Copies the data into the workspace, and returns its one or two benchmarks."""
+    name = check_new_name(name)
+    if not masks and not labels:
+        raise HarnessError("A benchmark needs ground truth: give --masks DIR or --labels CSV.")
+    image_files, mask_files = _pictures(images), _pictures(masks)
+    if images and masks and images.resolve() == masks.resolve():
+        mask_files = [f for f in mask_files if MASK_WORDS & {*words("/".join(f.name.parts[1:]))}]
+        taken = {file.name for file in mask_files}
+        image_files = [file for file in image_files if file.name not in taken]
+    ids = _find_ids(image_files, mask_files, labels)
+    mask_of = _paired(mask_files, ids, masks)
+    image_of = _paired(image_files, ids, images)
+    if not masks and labels and images:
+        ids = _labelled(ids, labels)
+
+    with updating(name, None) as index:
+        before = index.model_copy(deep=True)
+        index.cases = {case_id: CaseRecord(split="test") for case_id in ids}
+        index.sources = {}
+        _split_by_folders(index, mask_of or image_of)
+        _describe(index, labels, metadata, classes, groups, patient)
+        if shares:
+            _split_by_shares(index, shares)
+        _check_patients(index)
+        index.own_benchmarks = _specs(index, bool(masks), metric)
+        for case_id, mask in (store_masks(index, mask_of, stated, masks) if masks else {}).items():
+            index.cases[case_id].mask = mask
+        for case_id, image in store_images(
+            index, {i: image_of[i] for i in ids if image_of}
+        ).items():
+            index.cases[case_id].image = image
+        check_shapes(index, exact=False)
+        if not replace:
+            check_truth_kept(before, index)
+        record_sources(index, [*mask_of.values(), *([single_file(labels)] if labels else [])])
+    _warn_of_odd_masks(index)
+    return benchmarks_on(name)
+
+
+def _pictures(path: Path | None) -> list[File]:
+    files = [f for f in list_files(path, trusted=True) if f.suffix in SUFFIXES] if path else []
+    if path and not files:
+        raise HarnessError(f"{path} holds no images ({listed(sorted(SUFFIXES), 20)}).")
+    return files
+
+
+def _find_ids(images: list[File], masks: list[File], labels: Path | None) -> list[str]:
+    """The images' names; failing that the masks', less `_mask` and the like; or the labels'."""
+    stems = [file.name.stem for file in images]
+    finder = IdFinder(stems)
+    if stems and (not masks or any(finder.find(file.name.name) for file in masks)):
+        ids = stems
+    elif masks:
+        ids = _without_affix([file.name.stem for file in masks])
+    else:
+        assert labels
+        table = read_table(single_file(labels))
+        if blank := [row for row in table.rows if not row.id]:
+            raise HarnessError(
+                f"{labels}, {listed(blank)}: the ID is empty. Fill or delete the row."
+            )
+        ids = [_stem(row.id) for row in table.rows]
+    if twice := [key for key, count in Counter(map(fold, ids)).items() if count > 1]:
+        raise HarnessError(
+            f"Every case needs a name of its own, in any letter case; duplicates: {listed(twice)}."
+        )
+    if unusable := [i for i in ids if not i.isprintable() or not 0 < len(i.encode()) <= 200]:
+        raise HarnessError(f"IDs must be printable and at most 200 bytes: {unusable[0]!r:.80}.")
+    return sorted(ids)
+
+
+def _without_affix(stems: list[str]) -> list[str]:
+    for affix in (_MASK_SUFFIX, _MASK_PREFIX):
+        if all(map(affix.search, stems)):
+            return [affix.sub("", stem) for stem in stems]
+    return stems
+
+
+def _stem(cell: str) -> str:
+    name = re.split(r"[/\\]", cell)[-1]
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix.lower() in SUFFIXES else name
+
+
+def _paired(files: list[File], ids: list[str], source: Path | None) -> dict[str, File]:
+    if not files:
+        return {}
+    matches = match([(file.name.name, file) for file in files], ids, source)
+    if matches.extra:
+        raise HarnessError(
+            f"{source} has files without a partner: {listed(matches.extra)}. Every mask needs its image."
+        )
+    return dict(zip(ids, matches.items, strict=True))
+
+
+def _labelled(ids: list[str], labels: Path) -> list[str]:
+    """The images that the table labels: it, and not the folder, defines a diagnosis benchmark."""
+    finder = IdFinder(ids)
+    table = read_table(single_file(labels), lambda cell: bool(finder.find(cell)))
+    if lost := [f"{row.id or 'no ID'} ({row})" for row in table.rows if not finder.find(row.id)]:
+        raise HarnessError(
+            f"{labels} has rows without an image: {listed(lost)}. Add or delete them."
+        )
+    kept = sorted({case_id for row in table.rows for case_id in finder.find(row.id)})
+    if len(kept) < len(ids):
+        warn(f"Left out {counted(len(ids) - len(kept), 'image')} that {labels} does not list.")
+    return kept
+
+
+def _rows(path: Path, ids: list[str]) -> tuple[Table, list[Row]]:
+    finder = IdFinder(ids)
+    table = read_table(single_file(path), lambda cell: bool(finder.find(cell)))
+    return table, match([(row.id, row) for row in table.rows], ids, path, "row").items
+
+
+def _describe(
+    index: Index,
+    labels: Path | None,
+    metadata: Path | None,
+    classes: Sequence[str],
+    groups: Sequence[str],
+    patient: str | None,
+) -> None:
+    """Fills in labels, and the split, patient and subgroups that a table gives."""
+    ids, reserved = list(index.cases), []
+    if not (source := metadata or labels):
+        if groups or patient:
+            raise HarnessError(
+                "--group and --patient name columns of a table: give --metadata CSV."
+            )
+        return
+    table, rows = _rows(source, ids)
+    headings = table.columns.values()
+    patient = patient or next((h for h in headings if words(h) in _PATIENT_HEADINGS), None)
+    split = next((h for h in headings if words(h) == ["split"]), None)
+    reserved = [table.column(heading) for heading in (patient, split) if heading]
+    by_group = {"_".join(words(group)): table.column(group) for group in groups}
+    if "size" in by_group:
+        raise HarnessError("'size' is the built-in grouping by lesion size. Rename that column.")
+    spelling: dict[tuple[int, str], str] = {}
+
+    def cell(row: Row, column: int) -> str:  # "Arm" and "arm" are one subgroup
+        text = row.cells.get(column, "")
+        return spelling.setdefault((column, fold(text)), text)
+
+    for case, row in zip(index.cases.values(), rows, strict=True):
+        case.groups = {group: cell(row, column) for group, column in by_group.items()}
+        if patient:
+            case.patient = cell(row, reserved[0])
+            if not case.patient:
+                raise HarnessError(table.fault(row, reserved[0], "every case needs its patient."))
+        if split:
+            case.split = split_named_in([cell(row, reserved[-1])]) or ""
+            if not case.split:
+                raise HarnessError(table.fault(row, reserved[-1], "it must be train, val or test."))
+    if labels:
+        table, rows = _rows(labels, ids) if metadata else (table, rows)
+        taken = [] if metadata else [*reserved, *by_group.values()]
+        for case, values in zip(
+            index.cases.values(), read_labels(table, rows, classes, taken), strict=True
+        ):
+            case.labels, index.classes = values, list(values)
+
+
+def _split_by_folders(index: Index, files: dict[str, File]) -> None:
+    named = {i: split_named_in(files[i].name.parts[1:-1]) for i in index.cases if i in files}
+    if all(named.values()) and "test" in named.values():
+        for case_id, split in named.items():
+            index.cases[case_id].split = str(split)
+
+
+def _split_by_shares(index: Index, shares: str) -> None:
+    numbers = [int(part) for part in re.findall(r"\d{1,3}", shares)]
+    if len(numbers) != 3 or sum(numbers) != 100:
+        raise HarnessError(
+            f"--splits takes percentages of train, val and test, like 70/10/20, not '{shares}'."
+        )
+    # All of a patient's images go to one split.
+    unit = {case_id: case.patient or case_id for case_id, case in index.cases.items()}
+    units = set(unit.values())
+    sizes = {
+        split: round(len(units) * share / 100) for split, share in zip(SPLITS, numbers, strict=True)
+    }
+    split_of = {
+        u: split for split, part in split_by_hash(index.name, units, sizes).items() for u in part
+    }
+    for case_id, case in index.cases.items():
+        case.split = split_of[unit[case_id]]
+
+
+def _check_patients(index: Index) -> None:
+    if not index.ids("test"):
+        raise HarnessError("No case falls in the test split. Give it at least one.")
+    tested = {case.patient for case in index.cases.values() if case.split == "test"}
+    if shared := {c.patient for c in index.cases.values() if c.split != "test"} & tested - {None}:
+        warn(
+            f"Patients in the test split have images in another too: {listed(sorted(map(str, shared)))}."
+        )
+    if None not in tested:
+        note(
+            f"Intervals and tests will treat each of the {len(tested):,} test patients as a cluster."
+        )
+
+
+def _specs(index: Index, has_masks: bool, metric: str | None) -> dict[str, BenchmarkSpec]:
+    tasks: dict[str, tuple[Task, str]] = {index.name: ("segmentation", "dice")} if has_masks else {}
+    if any(case.labels for case in index.cases.values()):
+        tasks[f"{index.name}-diagnosis" if has_masks else index.name] = ("classification", "auc")
+    choices = {task: metrics_of(task, index.classes) for task, _ in tasks.values()}
+    metric = metric and metric.lower()
+    if metric and not any(metric in keys for keys in choices.values()):
+        raise unknown("metric", metric, (key for keys in choices.values() for key in keys))
+    return {
+        name: BenchmarkSpec(
+            dataset=index.name,
+            task=task,
+            ranked_by=metric if metric and metric in choices[task] else default,
+        )
+        for name, (task, default) in tasks.items()
+    }
+
+
+def _warn_of_odd_masks(index: Index) -> None:
+    shares = [
+        c.mask.area / (c.mask.shape[0] * c.mask.shape[1]) for c in index.cases.values() if c.mask
+    ]
+    if 2 * shares.count(0) > len(shares):
+        warn(f"{shares.count(0)} of the {len(shares)} masks are empty.")
+    if 2 * sum(share > 0.6 for share in shares) > len(shares):
+        warn(
+            "The lesion fills most of most images. The masks look inverted: lesion must be the brighter value."
+        )

@@ -1,0 +1,95 @@
+"""The steps that importing public data and adding one's own have in common."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from harness.console import progress, warn
+from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.data.catalog import catalog
+from harness.data.index import Index, StoredFile, signature
+from harness.errors import HarnessError, counted, listed
+from harness.files.images import shape_of
+from harness.files.sources import File
+from harness.parallel import ordered_map
+
+
+def check_new_name(name: str) -> str:
+    name = name.lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", name):
+        raise HarnessError(f"'{name}' cannot name a benchmark. Use letters, digits, '-' and '_'.")
+    taken = all_benchmarks()
+    clash = [n for n in (name, f"{name}-diagnosis") if n in taken and taken[n].dataset != name]
+    if clash or name in catalog().benchmarks:
+        raise HarnessError(
+            f"There is already a benchmark '{[*clash, name][0]}'. Choose another name."
+        )
+    return name
+
+
+def benchmarks_on(dataset: str) -> list[Benchmark]:
+    return [benchmark for benchmark in all_benchmarks().values() if benchmark.dataset == dataset]
+
+
+def store_images(index: Index, files: Mapping[str, File]) -> dict[str, StoredFile]:
+    def store(case_id: str) -> tuple[str, StoredFile]:
+        file = files[case_id]
+        data = file.read()
+        shape = shape_of(data, file)
+        name, digest = index.store("images", case_id, file.suffix, data)
+        return case_id, StoredFile(name=name, hash=digest, shape=shape)
+
+    return dict(progress(ordered_map(store, files), len(files), "Copying images")) if files else {}
+
+
+def check_shapes(index: Index, exact: bool) -> None:
+    """A model's prediction is stretched from the image onto the mask, so they must correspond."""
+    shapes = {
+        i: (c.image.shape, c.mask.shape) for i, c in index.cases.items() if c.image and c.mask
+    }
+    differing = [case_id for case_id, (image, mask) in shapes.items() if image != mask]
+    if turned := [i for i in differing if shapes[i][0] == shapes[i][1][::-1]]:
+        raise HarnessError(
+            f"The masks of {listed(turned)} are transposed: their width is their image's height. "
+            "EXIF orientation is not applied, so save images and masks the same way up."
+        )
+    if differing and exact:
+        raise HarnessError(
+            f"This is not the official data: the images of {listed(differing, 3)} differ in size "
+            "from their masks. Import the publisher's files, or use --as NAME."
+        )
+    if differing:
+        warn(
+            f"{counted(len(differing), 'image')} and their masks differ in size: {listed(differing, 3)}."
+        )
+
+
+def check_truth_kept(before: Index, after: Index) -> None:
+    def truth(index: Index, case_id: str) -> list[object]:
+        case = index.cases.get(case_id)
+        return [case.split, case.mask and case.mask.truth, case.labels] if case else [None] * 3
+
+    changed = [
+        case_id
+        for case_id in before.cases
+        for old, new in zip(truth(before, case_id), truth(after, case_id), strict=True)
+        if old is not None and old != new
+    ]
+    if changed:
+        raise HarnessError(
+            f"'{before.name}' exists, and this would change the ground truth or split of "
+            f"{listed(dict.fromkeys(changed), 3)}. Choose another name, or give --replace and then "
+            "bring earlier runs up to date with `harness rescore`."
+        )
+
+
+def record_sources(index: Index, truth_files: Iterable[File]) -> None:
+    """Notes where the truth came from, to hide it from models and to notice when it changes."""
+    places = {
+        file.location.parent if file.location.suffix.lower() not in _WHOLE else file.location
+        for file in truth_files
+    }
+    sources = {str(place.resolve()): signature(place) for place in places}
+    index.sources = (index.sources or {}) | sources
+
+
+_WHOLE = {".zip", ".csv", ".tsv", ".txt"}  # files that hold the truth of many cases

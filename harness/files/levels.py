@@ -1,0 +1,113 @@
+"""Splits a mask file into brightness and opacity, and finds which values each takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from harness.errors import HarnessError
+from harness.files.images import decode
+
+_KEPT = 32  # past this many values only the lowest and highest matter
+_LUMA = np.array([299, 587, 114], np.int32)
+
+
+@dataclass(frozen=True)
+class Levels:
+    values: dict[float, float] = field(default_factory=dict)
+    """Each value as a share of full scale, so that bit depths can mix, and as it is stored."""
+    floating: bool = False
+    coloured: str = ""
+    """A file that is not grey."""
+    extreme: str = ""
+    """The file that reaches furthest from one half."""
+
+    def __or__(self, other: "Levels") -> "Levels":
+        values = sorted({**self.values, **other.values}.items())
+        return Levels(
+            dict(values if len(values) <= 2 * _KEPT else values[:_KEPT] + values[-_KEPT:]),
+            self.floating or other.floating,
+            self.coloured or other.coloured,
+            max(self, other, key=Levels._reach).extreme,
+        )
+
+    def _reach(self) -> float:
+        return max((abs(share - 0.5) for share in self.values), default=-1)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The values seen in one file or, joined with `|`, in many."""
+
+    colour: Levels = field(default_factory=Levels)
+    alpha: Levels = field(default_factory=Levels)
+
+    def __or__(self, other: "Survey") -> "Survey":
+        return Survey(self.colour | other.colour, self.alpha | other.alpha)
+
+
+@dataclass(frozen=True)
+class Channel:
+    values: Callable[[], np.ndarray]
+    full: float
+    levels: Levels
+
+
+class Raster:
+    """One decoded mask file."""
+
+    def __init__(self, data: bytes, name: object) -> None:
+        pixels = decode(data, name)
+        self.shape: tuple[int, int] = pixels.shape[:2]
+        planes = [pixels] if pixels.ndim == 2 else _split(pixels)
+        if len(planes) in (2, 4):
+            self.alpha = _grey(planes.pop(), str(name))
+        else:
+            self.alpha = Channel(lambda: np.full(self.shape, 255, np.uint8), 255, Levels({1: 255}))
+        grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
+        self.colour = _grey(planes[0], str(name)) if grey else _brightness(planes, str(name))
+        self.survey = Survey(self.colour.levels, self.alpha.levels)
+
+
+def _split(pixels: np.ndarray) -> list[np.ndarray]:
+    if pixels.dtype in (np.uint8, np.uint16):
+        return list(cv2.split(pixels))
+    return list(np.moveaxis(pixels, 2, 0).copy())
+
+
+def _full_scale(plane: np.ndarray) -> int:
+    # Wider integers, NumPy's default among them, are read like bytes.
+    return 1 if plane.dtype.kind == "f" else 65535 if plane.dtype == np.uint16 else 255
+
+
+def _grey(plane: np.ndarray, name: str) -> Channel:
+    full, values = _full_scale(plane), _distinct(plane)
+    if not np.isfinite(values).all():
+        raise HarnessError(f"{name} holds NaN or infinite values. Save probabilities in [0, 1].")
+    shares = {value / full: value for value in values.tolist()}
+    return Channel(lambda: plane, full, Levels() | Levels(shares, full == 1, extreme=name))
+
+
+def _brightness(planes: list[np.ndarray], name: str) -> Channel:
+    luma = sum((weight * plane for weight, plane in zip(_LUMA, planes, strict=True)), np.int32(0))
+    full = 1000 * _full_scale(planes[0])
+    shares = {value / full: value / 1000 for value in _distinct(np.asarray(luma)).tolist()}
+    return Channel(lambda: np.asarray(luma), full, Levels() | Levels(shares, coloured=name))
+
+
+def _distinct(plane: np.ndarray) -> np.ndarray:
+    """The plane's values: all of them for bytes, else at least the extremes and some between."""
+    flat = plane.reshape(-1)
+    if plane.dtype == np.uint8:
+        # Masks are long runs, so look only at the 8-byte words that differ from their neighbour.
+        whole = flat.size // 8 * 8
+        runs = flat[:whole].view(np.uint64)
+        changed = runs[1:][runs[1:] != runs[:-1]].view(np.uint8)
+        seen = np.concatenate([flat[:8], changed, flat[whole:]])
+        return np.flatnonzero(cv2.calcHist([seen[None]], [0], None, [256], [0, 256]))
+    if plane.dtype.kind == "f":
+        # For probabilities it matters only whether they are all 0 or 1, and what range they have.
+        low, high = flat.min(), flat.max()
+        return np.unique([low, flat[np.argmax((flat > low) & (flat < high))], high])
+    return np.unique(np.concatenate([flat[:1], flat[1:][flat[1:] != flat[:-1]]]))

@@ -1,0 +1,183 @@
+"""Decides what the pixels of mask files mean.
+
+The rule is chosen for a whole set of files, never for one: a soft map may be faint on one image.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from harness.errors import HarnessError, listed
+from harness.files.levels import Levels, Raster, Survey
+from harness.metrics.prediction import Prediction
+from harness.parallel import ordered_map
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_THRESHOLD = 128 / 255  # the ISIC scorer's
+_NOISE = 16 / 255  # what JPEG adds to black and takes from white
+_FEW = 8
+_SETTLE = (
+    "Save masks as 0 and 255, or say what is meant: `lesion_values = [...]` lists the values that "
+    "are lesion, and `scale = N` gives the value that means certainty (in submission.toml, or as "
+    "--lesion-value and --scale)."
+)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What the owner of the files says about them."""
+
+    lesion_values: tuple[float, ...] = ()
+    scale: float | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one channel becomes a prediction."""
+
+    soft: bool = False
+    above: float | None = None
+    """Lesion is above this share of full scale. None is the usual threshold of the file's type."""
+    stated: Encoding = Encoding()
+
+    def apply(self, plane: np.ndarray, full: float, shape: tuple[int, int]) -> Prediction:
+        if self.stated.lesion_values:
+            return Prediction.from_mask(np.isin(plane, self.stated.lesion_values), shape)
+        full = self.stated.scale or full
+        if self.above is not None:
+            return Prediction.from_mask(plane > _like(plane, self.above * full), shape)
+        threshold = _like(plane, full * (_THRESHOLD if full in (255, 65535) else 0.5))
+        if self.soft:
+            return Prediction.from_map(plane, full, threshold, shape)
+        return Prediction.from_mask(plane > threshold, shape)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The reading of the colour, of the opacity, or of both, which must then agree."""
+
+    colour: Reading | None = Reading()
+    alpha: Reading | None = None
+
+    def apply(self, raster: Raster, shape: tuple[int, int]) -> Prediction | None:
+        """None where colour and opacity disagree."""
+        first, *others = (
+            reading.apply(channel.values(), channel.full, shape)
+            for reading, channel in ((self.colour, raster.colour), (self.alpha, raster.alpha))
+            if reading
+        )
+        return first if all(other.mask == first.mask for other in others) else None
+
+
+def decide(survey: Survey, stated: Encoding, source: object) -> Rule:
+    """The rule for files with these values, or an error if they could mean several things."""
+    if len(survey.alpha.values) < 2:
+        return Rule(_reading(survey.colour, stated, source))
+    alpha = _reading(survey.alpha, Encoding(), f"the opacity of {source}")
+    if len(survey.colour.values) < 2:
+        return Rule(None, alpha)
+    return Rule(_reading(survey.colour, stated, source), alpha)
+
+
+def read_together(
+    items: Sequence[A],
+    read: Callable[[A, Rule], tuple[Survey, B | None]],
+    stated: Encoding,
+    source: object,
+    collect: Callable[[Iterator[B]], None],
+) -> Rule:
+    """Hands `collect` the result of reading each item by the rule that fits them all.
+
+    Decoding is most of the cost, so the rule is guessed from the first file and checked against
+    all as they pass. Only after a wrong guess are they read, and collected, a second time.
+    """
+    try:
+        rule = decide(read(items[0], Rule())[0], stated, source)
+    except HarnessError:
+        rule = Rule()
+    while True:
+        survey, disputed = Survey(), []
+
+        def results(rule: Rule = rule, disputed: list[A] = disputed) -> Iterator[B]:
+            nonlocal survey
+            outcomes = ordered_map(lambda item: read(item, rule), items)
+            for item, (seen, result) in zip(items, outcomes, strict=True):
+                survey |= seen
+                if result is None:
+                    disputed.append(item)
+                else:
+                    yield result
+
+        collect(results())
+        guess, rule = rule, decide(survey, stated, source)
+        if rule == guess and disputed:
+            raise HarnessError(
+                f"Colour and opacity (alpha) show different masks in {listed(disputed)}. "
+                "Save them without an alpha channel."
+            )
+        if rule == guess:
+            return rule
+
+
+def _like(plane: np.ndarray, threshold: float) -> float:
+    # Comparing bytes with a float would first convert the whole image to floats.
+    return threshold if plane.dtype.kind == "f" else int(threshold + 1e-6)
+
+
+def _reading(levels: Levels, stated: Encoding, source: object) -> Reading:
+    shares = sorted(levels.values)
+    if levels.coloured and (len(shares) > 2 or stated != Encoding()):
+        raise HarnessError(
+            f"{source} has more than two colours (see {levels.coloured}), like an overlay or a "
+            "coloured JPEG. Save the masks themselves, as greyscale PNG."
+            if len(shares) > 2
+            else f"{source} is coloured: drop `lesion_values` and `scale`, which are for greys."
+        )
+    if stated.lesion_values:
+        if len(shares) <= _FEW and not {*stated.lesion_values} & {*levels.values.values()}:
+            raise HarnessError(f"{source} has none of its `lesion_values`, only {_shown(levels)}.")
+        return Reading(stated=stated)
+    if stated.scale:
+        _check_range(levels, stated.scale, source)
+        return Reading(soft=len(shares) > 2, stated=stated)
+    if levels.floating:
+        _check_range(levels, None, source)
+        return Reading(soft=not {*shares} <= {0, 1})
+    if len(shares) == 2:
+        return Reading() if shares == [0, 1] else Reading(above=sum(shares) / 2)
+    faint = 0 < shares[-1] <= _THRESHOLD
+    if faint or shares[0] < 0 or shares[-1] > 1 or (2 < len(shares) <= _FEW and not _noise(shares)):
+        why = "none of which passes the threshold of 128 in 255" if faint else "which is ambiguous"
+        raise HarnessError(f"{source} has the values {_shown(levels)}, {why}. {_SETTLE}")
+    return Reading(soft=len(shares) > 2)
+
+
+def _noise(shares: Iterable[float]) -> bool:
+    # Compression blurs both ends. Small values beside a clean 255 are labels: 0/1/255.
+    high = [share for share in shares if share > _NOISE]
+    return len(high) > 1 and min(high) >= 1 - _NOISE
+
+
+def _check_range(levels: Levels, scale: float | None, source: object) -> None:
+    values = levels.values.values() if scale else levels.values
+    # Resampling and averaging overshoot by a rounding error.
+    if min(values) < -1e-6 or max(values) > (scale or 1) * (1 + 1e-6):
+        advice = (
+            "these look like logits. Apply a sigmoid before saving"
+            if min(values) < 0
+            else "if they are not logits, set `scale` to the value that means certainty"
+        )
+        raise HarnessError(
+            f"{source} has values from {min(values):g} to {max(values):g} (see {levels.extreme}), "
+            f"outside [0, {scale or 1:g}]: {advice}."
+        )
+
+
+def _shown(levels: Levels) -> str:
+    values = [f"{value:g}" for value in sorted(levels.values.values())]
+    return ", ".join(values if len(values) <= _FEW else chain(values[:4], "…", values[-2:]))

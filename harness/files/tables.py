@@ -1,0 +1,215 @@
+"""Reads a table of cases from a CSV, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from harness.errors import HarnessError, listed
+from harness.files.matching import words
+from harness.files.sources import File
+from harness.files.text import read_text
+
+TRUTH_VALUES = {
+    **dict.fromkeys(("true", "yes", "y", "positive", "malignant", "wahr", "vrai"), 1),
+    **dict.fromkeys(("false", "no", "n", "negative", "benign", "falsch", "faux"), 0),
+}
+_ID_HEADINGS = ("imageid", "isicid", "imagename", "image", "filename", "file", "caseid", "case",
+                "id", "img", "path", "name")  # fmt: skip
+_ALIASES = {"melanoma": ["mel", "mm"], "seborrheic_keratosis": ["sk", "keratosis"]}
+_OPPOSITES = {"non", "not", "no", "negative", "benign", "nevus", "other", "rest"}
+_NOT_PREDICTED = {"true", "truth", "gt", "label", "target", "actual"}
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    id: str
+    cells: dict[int, str]
+    """The other cells that are not empty, by column."""
+
+    def __str__(self) -> str:
+        return f"line {self.line}"
+
+
+@dataclass(frozen=True)
+class Table:
+    file: File
+    columns: dict[int, str]
+    """The heading of each column that holds values; empty text where it has none."""
+    rows: list[Row]
+
+    def column(self, heading: str) -> int:
+        found = [i for i, name in self.columns.items() if words(name) == words(heading)]
+        if len(found) != 1:
+            raise HarnessError(
+                f"{self.file} must have one column '{heading}'. "
+                f"Besides the ID it has: {listed(filter(None, self.columns.values()), 20)}."
+            )
+        return found[0]
+
+    def fault(self, row: Row, column: int, expected: str) -> str:
+        value = f"'{row.cells[column]:.40}'" if column in row.cells else "empty"
+        heading = self.columns[column] or f"column {column + 1}"
+        return f"{self.file}, line {row.line} ({row.id:.80}): {heading} is {value}; {expected}"
+
+
+def parse_number(cell: str) -> float | None:
+    """A number with a decimal point or comma, or a percentage."""
+    if not (match := _NUMBER.fullmatch(cell.replace("−", "-"))):
+        return None
+    return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+
+
+def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
+    """The rows below any title and header. `is_id` recognises IDs, where they are known."""
+    lines = _split_lines(file)
+    headed = _find_header(lines, is_id)
+    header = lines[headed][1] if headed is not None else {}
+    body = [
+        (n, cells) for n, cells in lines[0 if headed is None else headed + 1 :] if cells != header
+    ]
+    id_column = _find_id_column(header, [cells for _, cells in body], is_id)
+    if not header:  # what comes before the first case is a title
+        first = next((i for i, (_, cells) in enumerate(body) if _is_case(cells, is_id)), 0)
+        body = body[first:]
+    rows = [Row(line, cells.pop(id_column, ""), cells) for line, cells in body]
+    if not rows:
+        raise HarnessError(f"{file} has no rows. It needs one for each case: an ID, then values.")
+    cases = [row for row in rows if row.id and (not is_id or is_id(row.id))] or rows
+    used = sorted({column for row in cases for column in row.cells} | header.keys() - {id_column})
+    columns = {column: header.get(column, "") for column in used}
+    # The row numbers that pandas and R put before the IDs.
+    counters = [c for c in used if c < id_column and words(columns[c])[:1] in ([], ["unnamed"], ["index"])
+                and len({r.cells.get(c) for r in cases if r.cells.get(c, "").isdigit()}) == len(cases)]  # fmt: skip
+    return Table(file, {c: name for c, name in columns.items() if c not in counters}, rows)
+
+
+def find_class_columns(
+    table: Table, classes: Sequence[str], positional: bool = True, predicted: bool = False
+) -> dict[str, int]:
+    """Each class's column: by heading where they are named, otherwise in order."""
+    named = {}
+    for name in classes:
+        found = [
+            i for i, heading in table.columns.items() if _names(heading, name, classes, predicted)
+        ]
+        if len(found) > 1:
+            raise HarnessError(
+                f"{table.file} is ambiguous: {listed(table.columns[i] for i in found)} could each "
+                f"be '{name}'. Keep one of these columns."
+            )
+        named |= {name: found[0]} if found else {}
+    if len(set(named.values())) == len(classes):
+        return named
+    in_order = dict(zip(classes, table.columns, strict=False))
+    misleading = _OPPOSITES | _NOT_PREDICTED if predicted else _OPPOSITES
+    if (
+        positional
+        and len(table.columns) == len(classes)
+        and named.items() <= in_order.items()
+        and not any(
+            misleading & {*words(table.columns[in_order[c]])} for c in in_order.keys() - named
+        )
+    ):
+        return in_order
+    headings = listed(name or "(no heading)" for name in table.columns.values()) or "nothing"
+    raise HarnessError(
+        f"{table.file} needs an ID and a column for each of {listed(classes)}; beside the ID it "
+        f"has {headings}. Head the columns with those names, and give every row the same columns."
+    )
+
+
+def _names(heading: str, name: str, classes: Sequence[str], predicted: bool) -> bool:
+    said, wanted = words(heading), words(name)
+    if any(said == words(other) for other in classes):
+        return said == wanted
+    rest = {*said} - {*wanted}
+    if rest & _OPPOSITES or (predicted and rest & _NOT_PREDICTED):
+        return False
+    return {*wanted} <= {*said} or bool(
+        rest & {*_ALIASES.get(name, ())} or {*said} & {*_ALIASES.get(name, ())}
+    )
+
+
+Cells = dict[int, str]
+
+
+def _split_lines(file: File) -> list[tuple[int, Cells]]:
+    if file.suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise HarnessError(f"{file} is a workbook. Save its sheet as CSV.")
+    text = read_text(file)
+    sample = [line for line in text.splitlines()[:2000] if line.strip(" \t,;|")]
+    unquoted = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in sample]
+    # The comma comes late, since beside another separator it is a decimal mark.
+    delimiter = next(
+        (d for d in "\t;|," if 2 * sum(d in line for line in unquoted) > len(sample)), " "
+    )
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [
+            (reader.line_num, {i: c for i, c in enumerate(map(_bare, row)) if c}) for row in reader
+        ]
+    except csv.Error as error:
+        raise HarnessError(f"{file}, line {reader.line_num}: {error}. Check its quotes.") from None
+    return [(line, cells) for line, cells in rows if cells]
+
+
+def _bare(cell: str) -> str:
+    # Spreadsheets keep an ID as text by writing ="007" or '007.
+    return re.sub(r"""^="(.*)"$|^'(.*?)'?$""", r"\1\2", cell.strip().strip("\u200b\ufeff"))
+
+
+def _is_value(cell: str) -> bool:
+    return cell.lower() in TRUTH_VALUES or parse_number(cell) is not None
+
+
+def _id_heading_rank(cell: str) -> int | None:
+    key = "".join(words(cell))
+    return _ID_HEADINGS.index(key) if key in _ID_HEADINGS else None
+
+
+def _is_case(cells: Cells, is_id: Callable[[str], bool] | None) -> bool:
+    return len(cells) > 1 and any(map(is_id or _is_value, cells.values()))
+
+
+def _find_header(lines: list[tuple[int, Cells]], is_id: Callable[[str], bool] | None) -> int | None:
+    """The position of the header among the lines, if there is one."""
+    top = [cells for _, cells in lines[:50]]
+    if not top:
+        return None
+    width = Counter(len(cells) for _, cells in lines[:2000]).most_common(1)[0][0]
+    wide = [i for i, cells in enumerate(top) if len(cells) >= max(width - 1, 2)]
+    titled = [i for i in wide if any(_id_heading_rank(c) is not None for c in top[i].values())]
+    first_case = next((i for i in wide if i not in titled and _is_case(top[i], is_id)), None)
+    if above := [i for i in titled if first_case is None or i < first_case]:
+        return above[-1]
+    if titled and not is_id:  # a title with a number in it passed for a case
+        return titled[0]
+    if first_case is None:
+        return wide[0] if wide else None
+    candidates = [i for i in wide if i < first_case and top[i].keys() <= top[first_case].keys()]
+    return candidates[-1] if candidates else None
+
+
+def _find_id_column(header: Cells, body: list[Cells], is_id: Callable[[str], bool] | None) -> int:
+    filled = Counter(column for cells in body[:2000] for column in cells)
+    headed = sorted(
+        (rank, i) for i, c in header.items() if (rank := _id_heading_rank(c)) is not None
+    )
+    known = {
+        column: len(
+            {cell for cells in body if (cell := cells.get(column)) and is_id and is_id(cell)}
+        )
+        for column in filled
+    }
+    # A heading outweighs the contents, since row numbers can pass for numeric IDs.
+    for _, column in headed:
+        if known.get(column) or not any(known.values()):
+            return column
+    if any(known.values()):
+        return max(known, key=lambda column: (known[column], column in header, -column))
+    return min(header or filled, default=0)

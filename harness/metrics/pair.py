@@ -1,0 +1,119 @@
+"""A truth and a prediction, with the few measurements that all metrics are derived from."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from harness.metrics.mask import Mask, count
+from harness.metrics.prediction import Prediction
+
+T = TypeVar("T")
+
+_DENSE = 40  # with a boundary point per this many pixels, a distance transform beats a tree
+_EXACT_FLOAT32 = 1 << 24
+_one_transform_at_a_time = threading.Lock()  # each takes some 20 bytes a pixel
+
+
+class _Once(Generic[T]):
+    """`functools.cached_property`, which before Python 3.12 lets one thread in at a time."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> T:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+class Pair:
+    def __init__(self, truth: Mask, prediction: Prediction) -> None:
+        self.truth, self.prediction = truth, prediction
+        self.pixels = math.prod(truth.shape)
+        self.diagonal_px = math.hypot(*truth.shape)
+        # Python integers, since products of counts overflow 64 bits on large images.
+        self.tp = count(truth.words & prediction.mask.words)
+        self.fp = prediction.mask.area - self.tp
+        self.fn = truth.area - self.tp
+        self.tn = self.pixels - self.tp - self.fp - self.fn
+
+    @property
+    def equal(self) -> bool:
+        return self.fp == self.fn == 0
+
+    def counts(self) -> dict[str, int]:
+        """The four counts, and three at 256 × 256, the size at which many papers score."""
+        truth, predicted = self.truth.sampled(256, 256), self.prediction.mask.sampled(256, 256)
+        both = int(np.count_nonzero(truth & predicted))
+        return {
+            **{name: getattr(self, name) for name in ("tp", "fp", "fn", "tn")},
+            "tp_256": both,
+            "fp_256": int(np.count_nonzero(predicted)) - both,
+            "fn_256": int(np.count_nonzero(truth)) - both,
+        }
+
+    @_Once
+    def distances_px(self) -> tuple[np.ndarray, np.ndarray]:
+        """From each point of either boundary to the other boundary.
+
+        An empty mask counts as a whole diagonal away from one that is not.
+        """
+        if self.equal or not self.tp + self.fp or not self.tp + self.fn:
+            stand_in = np.array([0 if self.equal else self.diagonal_px], float)
+            return stand_in, stand_in
+        first, second = self.truth.boundary(), self.prediction.mask.boundary()
+        if first.area + second.area > max(self.pixels // _DENSE, 20_000):
+            with _one_transform_at_a_time:
+                return _by_transform(first, second), _by_transform(second, first)
+        return _by_trees(first.points(), second.points())
+
+    @_Once
+    def hd95_px(self) -> float:
+        return max(float(np.percentile(distances, 95)) for distances in self.distances_px)
+
+    @_Once
+    def histograms(self) -> np.ndarray:
+        """2 × 256: how often the soft map takes each value on the background and on the lesion."""
+        soft = self.prediction.native_soft()
+        lesion = np.zeros(256, np.int64)
+        rows = np.flatnonzero(self.truth.words.any(axis=1))
+        if len(rows):
+            band = slice(rows[0], rows[-1] + 1)
+            inside = Mask(self.truth.words[band], self.truth.width).to_array()
+            lesion = _histogram(soft[band][inside])
+        return np.stack([_histogram(soft.reshape(-1)) - lesion, lesion])
+
+
+def _histogram(values: np.ndarray) -> np.ndarray:
+    total = np.zeros(256, np.int64)
+    for start in range(0, len(values), _EXACT_FLOAT32):  # OpenCV returns counts as float32
+        part = values[None, start : start + _EXACT_FLOAT32]
+        total += cv2.calcHist([part], [0], None, [256], [0, 256]).ravel().astype(np.int64)
+    return total
+
+
+def _by_trees(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.spatial import cKDTree
+
+    def nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        tree = cKDTree(others, leafsize=64, balanced_tree=False, compact_nodes=False)
+        return tree.query(points)[0]
+
+    return nearest(first, second), nearest(second, first)
+
+
+def _by_transform(points: Mask, others: Mask) -> np.ndarray:
+    from scipy.ndimage import distance_transform_edt
+
+    nearest = distance_transform_edt(
+        ~others.to_array(), return_distances=False, return_indices=True
+    )
+    distances = []
+    for top in range(0, points.shape[0], 256):
+        y, x = Mask(points.words[top : top + 256], points.width).points().T
+        y = y + top
+        distances.append(np.sqrt((nearest[0, y, x] - y) ** 2 + (nearest[1, y, x] - x) ** 2))
+    return np.concatenate(distances)

@@ -1,0 +1,69 @@
+"""A prediction for one image, in the form that is scored and kept."""
+
+import struct
+from dataclasses import dataclass
+
+import cv2
+import imagecodecs
+import numpy as np
+
+from harness.metrics.mask import Mask
+from harness.metrics.resize import resize_above
+
+_HEADER = struct.Struct("<IIII")
+
+cv2.setNumThreads(1)  # images are already spread over threads
+
+
+@dataclass(frozen=True)
+class Prediction:
+    mask: Mask
+    """At the size of the truth."""
+    soft: np.ndarray | None = None
+    """The probabilities as bytes, at the size at which they were given."""
+    resized: bool = False
+
+    @classmethod
+    def from_mask(cls, pixels: np.ndarray, shape: tuple[int, int]) -> "Prediction":
+        return cls(_above(pixels, 0.5, shape), None, pixels.shape != shape)
+
+    @classmethod
+    def from_map(
+        cls, plane: np.ndarray, full: float, threshold: float, shape: tuple[int, int]
+    ) -> "Prediction":
+        """From a soft map in which `full` means certainty."""
+        soft = plane
+        if plane.dtype != np.uint8 or full != 255:
+            soft = cv2.convertScaleAbs(plane.astype(np.float32, copy=False), alpha=255 / full)
+        return cls(_above(plane, threshold, shape), soft, plane.shape != shape)
+
+    def native_soft(self) -> np.ndarray:
+        """The probabilities as bytes, at the size of the truth. A hard mask gives 0 and 255."""
+        if self.soft is None:
+            return self.mask.to_array() * np.uint8(255)
+        if self.soft.shape == self.mask.shape:
+            return self.soft
+        # Unlike the plain variant, this one rounds without bias, and alike on every machine.
+        return cv2.resize(self.soft, self.mask.shape[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
+
+    def to_bytes(self) -> bytes:
+        mask = self.mask.to_bytes()
+        if self.soft is None:
+            return _HEADER.pack(len(mask), 0, 0, self.resized) + mask
+        soft = imagecodecs.zstd_encode(self.soft.tobytes(), level=1)
+        return _HEADER.pack(len(mask), *self.soft.shape, self.resized) + mask + soft
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Prediction":
+        length, height, width, resized = _HEADER.unpack_from(data)
+        end, soft = _HEADER.size + length, None
+        if height:
+            values = imagecodecs.zstd_decode(data[end:], out=height * width)
+            soft = np.frombuffer(values, np.uint8).reshape(height, width)
+        return cls(Mask.from_bytes(data[_HEADER.size : end]), soft, bool(resized))
+
+
+def _above(plane: np.ndarray, threshold: float, shape: tuple[int, int]) -> Mask:
+    if plane.shape != shape:
+        return resize_above(plane, threshold, shape)
+    return Mask.from_array(plane if plane.dtype == bool else plane > threshold)

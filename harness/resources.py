@@ -1,0 +1,12 @@
+"""The files that ship beside the code."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries them inside the package, a checkout beside it.
+ROOT = _PACKAGE if (_PACKAGE / "benchmarks.toml").exists() else _PACKAGE.parent
+
+CATALOG = ROOT / "benchmarks.toml"
+SUBMISSIONS = ROOT / "submissions"
+SHIPPED_RUNS = SUBMISSIONS / "shipped"
+LEADERBOARD = ROOT / "leaderboard"

@@ -1,0 +1,123 @@
+"""The schema of `submission.toml`."""
+
+import re
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+
+from harness.files.text import Strict
+
+T = TypeVar("T")
+
+SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+=-]{0,127}")
+MANIFEST = "submission.toml"
+
+
+def _slug(name: str) -> str:
+    if not SLUG.fullmatch(name):
+        raise ValueError(
+            f"{name!r:.80} must be up to 128 letters, digits, '.', '_' and '-'; "
+            "free text goes in `description`"
+        )
+    return name
+
+
+def _path(path: str) -> str:
+    if not path or not path.isprintable() or len(path) > 1000:
+        raise ValueError(f"{path!r:.80} is not a usable path; write it with forward slashes")
+    return path.replace("\\", "/")
+
+
+def _target(target: str) -> str:
+    if not re.fullmatch(r".+\.py:\w+", target):
+        raise ValueError(f'{target!r:.80} must name a file and a function, like "model.py:build"')
+    return target
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+Choice = Annotated[T, BeforeValidator(_lower)]
+Text = Annotated[str, Field(max_length=10_000)]
+RelativePath = Annotated[str, AfterValidator(_path)]
+Target = Annotated[RelativePath, AfterValidator(_target)]
+Side = Annotated[int, Field(gt=0, le=8192, strict=True)]
+Size = Annotated[tuple[Side, Side], BeforeValidator(lambda v: (v, v) if isinstance(v, int) else v)]
+Interpolation = Literal["bilinear", "bicubic", "nearest", "opencv-linear", "opencv-area"]
+
+_MODULE_KEYS = {"args", "weights_prefix", "size", "mean", "std", "resize", "interpolation",
+                "precision", "select", "output"}  # fmt: skip
+
+
+class Model(Strict):
+    entry: Target | None = None
+    predict: Target | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    weights: Many[RelativePath] = Field(default_factory=list)
+    weights_prefix: str | None = None
+    size: Size | None = None
+    mean: tuple[float, float, float] = (0, 0, 0)
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)
+    resize: Choice[Literal["stretch", "letterbox"]] = "stretch"
+    interpolation: Choice[Interpolation] = "bilinear"
+    precision: Choice[Literal["float32", "bfloat16", "float16"]] = "float32"
+    output: Choice[Literal["logits", "probabilities"]] = "logits"
+    select: int | str | None = None
+    classes: Many[str] = Field(default_factory=list)
+    activation: Choice[Literal["softmax", "sigmoid"]] | None = None
+    include: Many[RelativePath] = Field(default_factory=list)
+    python: RelativePath | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.entry is None) == (self.predict is None):
+            raise ValueError("give either `entry` (an nn.Module) or `predict` (a function)")
+        if self.predict:
+            unused = self.model_fields_set & _MODULE_KEYS
+            if unused := unused - ({"output"} if self.output == "probabilities" else set()):
+                raise ValueError(
+                    "a predict function takes the native image and returns probabilities, so "
+                    f"remove {', '.join(sorted(unused))}"
+                )
+        elif self.size is None:
+            raise ValueError("`size = [height, width]` is missing")
+        elif bool(self.classes) != bool(self.activation):
+            raise ValueError(
+                "a classifier needs both `classes = [...]`, in output order, and `activation = "
+                '"softmax"` or `"sigmoid"`; a segmenter needs neither'
+            )
+        if self.activation == "softmax" and len(self.classes) == 1:
+            raise ValueError("softmax needs every output named in `classes`; one output is sigmoid")
+        if max(*self.mean, *self.std) > 1:
+            raise ValueError("`mean` and `std` apply to RGB in [0, 1]: divide them by 255")
+        return self
+
+
+class Manifest(Strict):
+    name: Annotated[str, AfterValidator(_slug)]
+    description: Text = ""
+    authors: Annotated[
+        Text, BeforeValidator(lambda v: ", ".join(map(str, v)) if isinstance(v, list) else v)
+    ] = ""
+    url: Text = ""
+    citation: Text = ""
+    """BibTeX."""
+    benchmarks: Many[Choice[str]] = Field(default_factory=list)
+    trained_on: Many[Text] | None = None
+    predictions: Many[RelativePath] = Field(default_factory=list)
+    lesion_values: Many[float] = Field(default_factory=list)
+    scale: PositiveFloat | None = None
+    model: Model | None = None
+    train: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.predictions) == (self.model is not None):
+            raise ValueError('give either `predictions = "masks/"` or a [model] table')
+        if self.model and (self.lesion_values or self.scale):
+            raise ValueError("`lesion_values` and `scale` are for prediction files, not models")
+        if self.lesion_values and self.scale:
+            raise ValueError("give `lesion_values` or `scale`, not both")
+        return self

@@ -1,0 +1,36 @@
+"""The one folder that holds all state, and safe ways to write in it."""
+
+import os
+import threading
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+from platformdirs import user_data_path
+
+
+def home() -> Path:
+    return (
+        Path(os.environ.get("HARNESS_HOME") or user_data_path("lesionbench")).expanduser().resolve()
+    )
+
+
+def lock(name: str) -> BaseFileLock:
+    """A lock among processes, which the system releases if its holder is killed."""
+    folder = home() / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / f"{name}.lock")
+
+
+def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
+    """Leaves either the old file or the whole new one, whatever interrupts the write."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
