@@ -1,0 +1,1 @@
+"""Trains a PyTorch submission by a recipe, and leaves a checkpoint that `eval` finds."""

@@ -1,0 +1,79 @@
+"""The training loop. Each step depends on the seed and its own number alone, so a run that was
+interrupted ends with the same weights as one that was not."""
+
+import random
+import time
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from harness.console import note, progress
+from harness.training.examples import Examples
+from harness.training.learner import Learner
+from harness.training.optimiser import learning_rate, restore_optimiser
+from harness.training.plan import Plan
+from harness.training.progress import Progress, ProgressFile
+
+
+def seed_everything(seed: int, step: int) -> None:
+    number = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+    random.seed(number)
+    np.random.seed(number)
+    torch.manual_seed(number)
+
+
+def fit(
+    plan: Plan,
+    learner: Learner,
+    train: Examples,
+    val: Examples,
+    state: Progress,
+    file: ProgressFile,
+) -> None:
+    """Takes `state` from wherever it stands to the end of the recipe."""
+    recipe = plan.recipe
+    per_epoch = recipe.epoch_length(len(train))
+    if state.step:
+        learner.network.load_state_dict(state.weights)
+        restore_optimiser(learner.optimiser, state.moments)
+    started = time.monotonic() - state.seconds
+
+    def keep() -> None:
+        state.weights, state.moments = learner.weights(), learner.optimiser.state_dict()["state"]
+        state.seconds = time.monotonic() - started
+
+    while not _finished(plan, state):
+        epoch = len(state.curve) + 1
+        steps = range(state.step, epoch * per_epoch)
+        for step in progress(steps, len(steps), f"Epoch {epoch}/{recipe.epochs}"):
+            seed_everything(plan.seed, step + 1)
+            batch = train.drawn(recipe, plan.seed, step)
+            state.losses.append(learner.step(batch, learning_rate(recipe, step, per_epoch)))
+            state.step += 1
+            if file.due:
+                keep()
+                file.save(state)
+        seed_everything(plan.seed, 0)
+        _end_epoch(plan, learner, state, learner.validate(val.in_order(recipe.batch_size)))
+    keep()
+
+
+def _end_epoch(plan: Plan, learner: Learner, state: Progress, score: float | None) -> None:
+    epoch, loss = len(state.curve) + 1, fmean(state.losses)
+    best = state.curve[state.best_epoch - 1]["validation"] if state.best_epoch else -1
+    improved = score is not None and score > best
+    if improved:
+        state.best_epoch = epoch
+        if plan.recipe.keep == "best":
+            state.best_weights = learner.weights()
+    state.curve.append({"epoch": epoch, "loss": loss, "validation": score})
+    state.losses = []
+    shown = "undefined" if score is None else f"{score:.4f}"
+    note(f"  loss {loss:.4f}, validation {learner.objective.metric} {shown}{' (best)' * improved}")
+
+
+def _finished(plan: Plan, state: Progress) -> bool:
+    epochs, patience = len(state.curve), plan.recipe.patience
+    stalled = bool(patience and state.best_epoch and epochs - state.best_epoch >= patience)
+    return stalled or epochs >= plan.recipe.epochs

@@ -1,0 +1,86 @@
+"""A network with its optimiser: one step of training, and one pass of validation."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness.runner.child import select_output
+from harness.training.examples import Batch
+from harness.training.execution import Mode
+from harness.training.objective import Objective
+from harness.training.optimiser import build_optimiser
+from harness.training.recipe import Recipe
+
+
+class Diverged(ArithmeticError):
+    """The loss or the weights are no longer finite."""
+
+
+class Learner:
+    def __init__(
+        self,
+        network: nn.Module,
+        objective: Objective,
+        recipe: Recipe,
+        device: torch.device,
+        mode: Mode,
+        deep_supervision: bool = False,
+    ) -> None:
+        self.objective, self.device, self.mode = objective, device, mode
+        self.deep_supervision = deep_supervision
+        self.network = network.to(device)
+        if mode.channels_last:
+            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimiser = build_optimiser(self.network, recipe, mode.fused)
+        self.mean, self.std = (
+            torch.tensor(values, dtype=torch.float32, device=device)
+            for values in (objective.model.mean, objective.model.std)
+        )
+
+    def step(self, batch: Batch, learning_rate: float) -> float:
+        """Updates the weights once, and returns the loss."""
+        self.network.train()
+        output, targets = self._forward(batch)
+        if self.deep_supervision and isinstance(output, tuple | list):
+            predictions = list(output)
+        else:
+            predictions = [select_output(output, self.objective.model.select)]
+        loss = torch.stack([self.objective.loss(each, targets) for each in predictions]).mean()
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_rate
+        loss.backward()
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        if not math.isfinite(value := loss.item()):
+            raise Diverged(f"the loss became {value}")
+        return value
+
+    @torch.no_grad()
+    def validate(self, batches: Iterable[Batch]) -> float | None:
+        self.network.eval()
+        measures = [
+            self.objective.measure(select_output(output, self.objective.model.select), targets)
+            for output, targets in map(self._forward, batches)
+        ]
+        return self.objective.score(torch.cat(measures))
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy on the CPU, in which no two tensors share memory, as safetensors requires."""
+        if not all(parameter.isfinite().all() for parameter in self.network.parameters()):
+            raise Diverged("the weights are no longer finite")
+        return {
+            name: value.cpu().clone(memory_format=torch.contiguous_format)
+            for name, value in self.network.state_dict().items()
+        }
+
+    def _forward(self, batch: Batch) -> tuple[object, Tensor]:
+        pixels, targets = (self._tensor(array) for array in batch)
+        images = ((pixels / 255 - self.mean) / self.std).permute(0, 3, 1, 2)
+        with self.mode.autocast(self.device):
+            return self.network(images.contiguous(memory_format=self.mode.memory_format)), targets
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device).float()

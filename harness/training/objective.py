@@ -1,0 +1,108 @@
+"""What training minimises, and the validation score that picks the checkpoint."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.errors import HarnessError
+from harness.metrics.classification import metrics
+from harness.submission.manifest import Model
+from harness.training.recipe import Recipe
+
+_PIXELS = (1, 2)
+
+
+def as_logits(output: Tensor, model: Model, exclusive: bool) -> Tensor:
+    """`exclusive` says that the channels' probabilities sum to one."""
+    output = output.float()
+    if model.output == "logits":
+        return output
+    if output.min() < 0 or output.max() > 1:
+        raise HarnessError('The model\'s values are outside 0 to 1: set output = "logits".')
+    # Squeezed rather than clamped, which would leave a saturated pixel with no gradient.
+    squeezed = output * (1 - 2e-7) + 1e-7
+    return squeezed.log() if exclusive else squeezed.logit()
+
+
+class Segmentation:
+    metric = "dice"
+
+    def __init__(self, model: Model, recipe: Recipe) -> None:
+        self.model, self.losses = model, recipe.losses
+
+    def logits(self, output: Tensor, masks: Tensor) -> Tensor:
+        """The lesion's logit at each pixel of the masks."""
+        maps = output[:, None] if output.ndim == 3 else output
+        if maps.ndim != 4 or maps.shape[1] > 2 or len(maps) != len(masks):
+            raise HarnessError(
+                f"For {len(masks)} images the model gave the shape {tuple(output.shape)}. A "
+                "segmenter gives N × 1 × H × W, or two channels with the lesion second."
+            )
+        maps = as_logits(maps, self.model, exclusive=maps.shape[1] == 2)
+        if maps.shape[2:] != masks.shape[1:]:
+            maps = functional.interpolate(maps, masks.shape[1:], mode="bilinear")
+        return maps[:, 1] - maps[:, 0] if maps.shape[1] == 2 else maps[:, 0]
+
+    def loss(self, output: Tensor, masks: Tensor) -> Tensor:
+        logits = self.logits(output, masks)
+        lesion = logits.sigmoid()
+        overlap, total = (lesion * masks).sum(_PIXELS), (lesion + masks).sum(_PIXELS)
+        terms = {
+            "cross-entropy": lambda: functional.binary_cross_entropy_with_logits(logits, masks),
+            "dice": lambda: 1 - ((2 * overlap + 1) / (total + 1)).mean(),
+            "batch-dice": lambda: 1 - (2 * overlap.sum() + 1) / (total.sum() + 1),
+        }
+        return torch.stack([terms[name]() for name in self.losses]).sum()
+
+    def measure(self, output: Tensor, masks: Tensor) -> Tensor:
+        """Each image's Dice, at the model's input size."""
+        lesion = self.logits(output, masks) > 0
+        total = (lesion + masks).sum(_PIXELS)
+        return torch.where(total > 0, 2 * (lesion * masks).sum(_PIXELS) / total, 1)
+
+    def score(self, measures: Tensor) -> float | None:
+        return measures.mean().item()
+
+
+class Classification:
+    """Cross-entropy, weighted so that the classes count equally however rare they are."""
+
+    metric = "auc"
+
+    def __init__(self, model: Model, labels: np.ndarray) -> None:
+        self.model, self.softmax = model, model.activation == "softmax"
+        self.shares = torch.tensor(labels.mean(axis=0), dtype=torch.float32)
+
+    def logits(self, output: Tensor, labels: Tensor) -> Tensor:
+        if output.numel() != labels.numel() or output.shape[:1] != labels.shape[:1]:
+            raise HarnessError(
+                f"For {len(labels)} images the model gave the shape {tuple(output.shape)}. It must "
+                f"give one value for each of `classes`: {', '.join(self.model.classes)}."
+            )
+        return as_logits(output.reshape(labels.shape), self.model, exclusive=self.softmax)
+
+    def loss(self, output: Tensor, labels: Tensor) -> Tensor:
+        logits, shares = self.logits(output, labels), self.shares.to(labels.device)
+        if self.softmax:
+            return functional.cross_entropy(logits, labels, weight=1 / (len(shares) * shares))
+        weights = 0.5 / torch.where(labels > 0, shares, 1 - shares)
+        return functional.binary_cross_entropy_with_logits(logits, labels, weights)
+
+    def measure(self, output: Tensor, labels: Tensor) -> Tensor:
+        logits = self.logits(output, labels)
+        return torch.stack([labels, logits.softmax(1) if self.softmax else logits.sigmoid()], dim=1)
+
+    def score(self, measures: Tensor) -> float | None:
+        """The mean AUC of the classes that have one: a small validation set may lack a class."""
+        formula = metrics([])["auc"].formula
+        once = np.ones((1, len(measures)))
+        areas = [
+            formula(labels > 0, probabilities, once)[0]
+            for labels, probabilities in measures.cpu().numpy().transpose(2, 1, 0)
+            if 0 < labels.sum() < len(labels)
+        ]
+        return float(np.mean(areas)) if areas else None
+
+
+Objective = Segmentation | Classification

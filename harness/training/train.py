@@ -1,0 +1,144 @@
+"""Carries out a plan: builds the network, trains it as fast as it allows, saves the checkpoint."""
+
+import json
+import traceback
+from typing import Any
+
+import torch
+from filelock import Timeout
+from safetensors.torch import save
+from torch import nn
+
+from harness.console import note
+from harness.errors import HarnessError
+from harness.hashing import hash_json
+from harness.runner.child import ModelError, build_model, choose_device
+from harness.submission.checkpoints import RECORD, WEIGHTS
+from harness.training import execution
+from harness.training.examples import Examples
+from harness.training.fit import fit, seed_everything
+from harness.training.learner import Diverged, Learner
+from harness.training.objective import Classification, Objective, Segmentation
+from harness.training.plan import Plan
+from harness.training.progress import Progress, ProgressFile
+from harness.workspace import lock, write_atomically
+
+
+def train(plan: Plan, device: str = "auto") -> dict[str, Any]:
+    """Trains whatever is left of the plan, and returns the checkpoint's record.
+
+    The model's code runs in this process, without isolation.
+    """
+    try:
+        with lock(f"train-{hash_json(plan.folder)[:16]}").acquire(timeout=0):
+            return plan.finished_record() or _train(plan, torch.device(choose_device(device)))
+    except Timeout:
+        raise HarnessError(f"Another process is training {plan.folder}. Let it finish.") from None
+    except ModelError as error:
+        raise HarnessError(f"{plan.submission.folder}: {error}") from None
+    except OSError as error:
+        raise HarnessError(
+            f"Training stopped: {error}. Put that right and repeat the command, which goes on from "
+            "the last saved step."
+        ) from None
+
+
+def build_network(plan: Plan) -> nn.Module:
+    """The network before training. The same seed gives the same one."""
+    seed_everything(plan.seed, 0)
+    spec = {"entry": plan.model.entry, "folders": plan.submission.code_folders}
+    try:
+        network = build_model(spec | {"args": plan.constructor_args})
+    except ModelError:
+        raise
+    except Exception as error:
+        raise _model_failed(plan, "could not be built", error) from None
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise HarnessError(f"{plan.model.entry} has no parameters to train.")
+    return network
+
+
+def objective_for(plan: Plan, examples: Examples) -> Objective:
+    if examples.labels is None:
+        return Segmentation(plan.model, plan.recipe)
+    for name, share in zip(plan.model.classes, examples.labels.mean(axis=0), strict=True):
+        if share in (0, 1):
+            raise HarnessError(
+                f"{'All' if share else 'None'} of the training cases of {plan.benchmark.name} are "
+                f"'{name}', so that class cannot be learnt. Remove it from `classes`."
+            )
+    return Classification(plan.model, examples.labels)
+
+
+def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
+    examples, validation = (Examples(cases, plan.model) for cases in plan.cases)
+    objective = objective_for(plan, examples)
+    examples.prepare("Preparing training images")
+    validation.prepare("Preparing validation images")
+    execution.prepare(device)
+    # Probabilities in bfloat16 round to exactly 1, where they have no gradient.
+    mixed = plan.recipe.precision == "auto" and plan.model.output == "logits"
+    modes = execution.modes(device, mixed)
+    file, failed = ProgressFile(plan.folder), 0
+    while True:
+        network, state = build_network(plan), file.load(plan.settings)
+        state.mode = min(max(state.mode, failed), len(modes) - 1)
+        mode = modes[state.mode]
+        resumed = f", resuming at step {state.step:,}" if state.step else ""
+        note(f"Training on {execution.hardware(device)} in {mode}{resumed}.")
+        try:
+            learner = Learner(
+                network, objective, plan.recipe, device, mode, plan.table.deep_supervision
+            )
+            fit(plan, learner, examples, validation, state, file)
+            break
+        except (HarnessError, ModelError, OSError):
+            raise
+        except Exception as error:
+            failed = state.mode + 1
+            if failed == len(modes):
+                raise _model_failed(plan, "failed in training", error) from None
+            note(f"That failed ({error!r:.100}). Trying a plainer way.")
+    record = _record(plan, state, objective.metric, execution.hardware(device), str(mode))
+    (plan.folder / RECORD).unlink(missing_ok=True)  # an older one must not vouch for new weights
+    write_atomically(plan.folder / WEIGHTS, save(state.best_weights or state.weights))
+    write_atomically(plan.folder / RECORD, json.dumps(record, indent=1, default=str).encode())
+    file.clear()
+    return record
+
+
+def _record(plan: Plan, state: Progress, metric: str, hardware: str, mode: str) -> dict[str, Any]:
+    kept = state.best_epoch if state.best_weights else len(state.curve)
+    return {
+        "trained_on": plan.trained_on,
+        "model": plan.replaced,
+        "benchmark": plan.benchmark.name,
+        "recipe": plan.recipe_name,
+        "epochs": len(state.curve),
+        "kept_epoch": kept,
+        "validation": {metric: state.curve[kept - 1]["validation"]},
+        "input_size": plan.model.size,
+        "images": len(plan.cases[0]),
+        "seconds": round(state.seconds),
+        "hardware": hardware,
+        "execution": mode,
+        "torch": torch.__version__,
+        "constructor_args": plan.constructor_args,
+        "recipe_values": plan.recipe.model_dump(exclude_defaults=True),
+        "settings": plan.settings,
+        "curve": state.curve,
+    }
+
+
+def _model_failed(plan: Plan, what: str, error: Exception) -> HarnessError:
+    name = plan.submission.manifest.name
+    if isinstance(error, Diverged):
+        return HarnessError(f"{name} diverged: {error}. Try a lower --set learning_rate=RATE.")
+    if isinstance(error, torch.OutOfMemoryError):
+        return HarnessError(f"{name} ran out of memory. Try a lower --set batch_size=N.")
+    own = [
+        f"\n  at {frame.filename}:{frame.lineno}, in {frame.name}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(tuple(map(str, plan.submission.code_folders)))
+    ]
+    return HarnessError(f"{name} {what}: {type(error).__name__}: {error}{''.join(own[-3:])}")
