@@ -39,13 +39,15 @@ def fail(text: str) -> None:
     note(f"Error: {text}", "red")
 
 
-def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+def progress(
+    items: Iterable[T], total: int, description: str, percent: bool = False
+) -> Iterator[T]:
     from rich import progress as bars
 
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.MofNCompleteColumn(),
+        bars.TaskProgressColumn() if percent else bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
     )
     with bars.Progress(*columns, console=err, redirect_stdout=False, refresh_per_second=4) as bar:

@@ -48,6 +48,12 @@ class Case:
         return self.record.image and self.record.image.hash
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """The native height and width: the mask's, or else the image's."""
+        stored = self.record.mask or self.record.image
+        return stored.shape if stored else (0, 0)
+
+    @property
     def labels(self) -> dict[str, int]:
         return self.record.labels or {}
 
@@ -144,7 +150,7 @@ class Benchmark:
             )
         return [Case(case_id, self.index) for case_id in self._with_truth(split)]
 
-    def how_to_get(self, split: str = "test", images: bool = True) -> str:
+    def how_to_get(self, split: str | None = "test", images: bool = True) -> str:
         dataset = self.spec.dataset
         if self.original is None:
             return f"harness data add {self.dataset} --images DIR (with the options given before)"
@@ -154,7 +160,8 @@ class Benchmark:
             return f"harness data import {dataset} PATH --as {self.dataset}"
         if not self.about.downloads:
             return f"harness data import {dataset} PATH"
-        only = "" if len(self.about.splits) == 1 else f" --split {self.spec.pool or split}"
+        whole = split is None or len(self.about.splits) == 1
+        only = "" if whole else f" --split {self.spec.pool or split}"
         return f"harness data fetch {dataset}{only}{'' if images else ' --truth-only'}"
 
     def sample(self, split: str = "test") -> Sample:

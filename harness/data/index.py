@@ -60,6 +60,12 @@ class Index(BaseModel):
     def ids(self, split: str) -> list[str]:
         return sorted(case_id for case_id, case in self.cases.items() if case.split == split)
 
+    def changed_sources(self) -> list[str]:
+        sources = (self.sources or {}).items()
+        return [
+            path for path, then in sources if Path(path).exists() and signature(Path(path)) != then
+        ]
+
     def store(self, kind: str, case_id: str, suffix: str, data: bytes) -> tuple[str, str]:
         """Keeps a copy of a file, and returns its name and hash."""
         digest = hash_bytes(data)

@@ -108,6 +108,7 @@ def read_together(
             outcomes = ordered_map(lambda item: read(item, rule), items)
             for item, (seen, result) in zip(items, outcomes, strict=True):
                 survey |= seen
+                _refuse_outright(survey.colour, stated, source)
                 if result is None:
                     disputed.append(item)
                 else:
@@ -129,24 +130,31 @@ def _like(plane: np.ndarray, threshold: float) -> float:
     return threshold if plane.dtype.kind == "f" else int(threshold + 1e-6)
 
 
-def _reading(levels: Levels, stated: Encoding, source: object) -> Reading:
-    shares = sorted(levels.values)
-    if levels.coloured and (len(shares) > 2 or stated != Encoding()):
+def _refuse_outright(levels: Levels, stated: Encoding, source: object) -> None:
+    """The faults that no further file could excuse."""
+    if levels.coloured and len(levels.values) > 2:
         raise HarnessError(
             f"{source} has more than two colours (see {levels.coloured}), like an overlay or a "
             "coloured JPEG. Save the masks themselves, as greyscale PNG."
-            if len(shares) > 2
-            else f"{source} is coloured: drop `lesion_values` and `scale`, which are for greys."
         )
+    if levels.coloured and stated != Encoding():
+        raise HarnessError(
+            f"{source} is coloured: drop `lesion_values` and `scale`, which are for greys."
+        )
+    if stated.scale or (levels.floating and not stated.lesion_values):
+        _check_range(levels, stated.scale, source)
+
+
+def _reading(levels: Levels, stated: Encoding, source: object) -> Reading:
+    _refuse_outright(levels, stated, source)
+    shares = sorted(levels.values)
     if stated.lesion_values:
         if len(shares) <= _FEW and not {*stated.lesion_values} & {*levels.values.values()}:
             raise HarnessError(f"{source} has none of its `lesion_values`, only {_shown(levels)}.")
         return Reading(stated=stated)
     if stated.scale:
-        _check_range(levels, stated.scale, source)
         return Reading(soft=len(shares) > 2, stated=stated)
     if levels.floating:
-        _check_range(levels, None, source)
         return Reading(soft=not {*shares} <= {0, 1})
     if len(shares) == 2:
         return Reading() if shares == [0, 1] else Reading(above=sum(shares) / 2)

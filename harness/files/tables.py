@@ -80,6 +80,12 @@ def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
     if not rows:
         raise HarnessError(f"{file} has no rows. It needs one for each case: an ID, then values.")
     cases = [row for row in rows if row.id and (not is_id or is_id(row.id))] or rows
+    for row in cases if header else ():
+        if any(column > max(header) and _is_value(cell) for column, cell in row.cells.items()):
+            raise HarnessError(
+                f"{file}, {row} has more values than the header has columns. If it has decimal "
+                "commas, use decimal points, or semicolons between the columns."
+            )
     used = sorted({column for row in cases for column in row.cells} | header.keys() - {id_column})
     columns = {column: header.get(column, "") for column in used}
     # The row numbers that pandas and R put before the IDs.

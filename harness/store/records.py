@@ -67,3 +67,7 @@ class Run:
     Segmentation: tp, fp, fn, tn; tp_256, fp_256, fn_256 (both masks resized to 256 × 256); and one
     column per metric. Classification: label_<class> and probability_<class>.
     """
+
+    def record(self) -> dict[str, Any]:
+        """All but the columns, ready for JSON."""
+        return {name: value for name, value in vars(self).items() if name != "columns"}

@@ -1,0 +1,45 @@
+"""The `harness` command. Each command imports what it needs, so that the rest start quickly."""
+
+import errno
+import sys
+
+import typer
+
+from harness import console
+from harness.cli import data, demo, entries, evaluating, ranking
+from harness.errors import HarnessError
+
+app = typer.Typer(
+    help="Fair, tested comparisons of skin-lesion and polyp segmentation and diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # rich help alone would double the start-up time
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo.demo)
+app.command()(evaluating.new)
+app.command()(evaluating.check)
+app.command("eval")(evaluating.evaluate)
+app.command()(ranking.compare)
+app.command()(ranking.board)
+app.command()(entries.show)
+app.command()(entries.export)
+app.command()(entries.remove)
+app.command()(evaluating.rescore)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app(prog_name="harness")
+    except HarnessError as error:
+        console.fail(str(error))
+        sys.exit(2)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = (
+            "The disk is full. Free some space and repeat the command" if full else "Check the path"
+        )
+        console.fail(f"{error}. {advice}; nothing stored earlier is lost.")
+        sys.exit(2)

@@ -1,0 +1,163 @@
+"""`harness data`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness import console
+from harness.cli import options as o
+
+if TYPE_CHECKING:
+    from harness.data.benchmark import Benchmark
+
+app = typer.Typer(
+    help="Get, add and inspect benchmarks.", no_args_is_help=True, rich_markup_mode=None
+)
+
+Dataset = Annotated[str, typer.Argument(help="isic2016, isic2017, isic2018, ph2 or kvasir.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth to change.")]
+
+
+@app.command("list")
+def list_benchmarks(as_json: o.Json = False) -> None:
+    """List the benchmarks, what is on disk, their terms, and how to get the rest."""
+    from harness.data.benchmark import all_benchmarks
+    from harness.views.benchmarks import benchmarks_table, describe
+    from harness.views.formats import print_table
+    from harness.workspace import home
+
+    benchmarks = list(all_benchmarks().values())
+    if as_json:
+        console.print_json([describe(benchmark) for benchmark in benchmarks])
+    else:
+        print_table(benchmarks_table(benchmarks), console.out)
+        console.note(f"Workspace: {home()}")
+
+
+@app.command()
+def fetch(
+    dataset: Dataset,
+    splits: Annotated[
+        list[str] | None, typer.Option("--split", help="Repeatable. Default: all.")
+    ] = None,
+    truth_only: Annotated[
+        bool,
+        typer.Option("--truth-only", help="Masks and labels alone: enough to score predictions."),
+    ] = False,
+) -> None:
+    """Download a data set. Repeat the command to resume."""
+    from harness.data.fetch import fetch_dataset
+
+    _report(fetch_dataset(dataset, splits or (), truth_only))
+
+
+@app.command("import")
+def import_(
+    dataset: Dataset,
+    paths: Annotated[list[Path], typer.Argument(help="Zips, folders or label CSVs.")],
+    copy_name: Annotated[
+        str | None, typer.Option("--as", help="Keep a resized or partial copy under this name.")
+    ] = None,
+    lesion_values: o.LesionValues = None,
+    scale: o.Scale = None,
+    replace: Replace = False,
+) -> None:
+    """Import a data set that you already have, whole or some of its splits."""
+    from harness.data.importing import import_dataset
+    from harness.files.masks import Encoding
+
+    _report(
+        import_dataset(
+            dataset, paths, copy_name, Encoding(tuple(lesion_values or ()), scale), replace
+        )
+    )
+
+
+@app.command()
+def add(
+    name: str,
+    images: Annotated[
+        Path | None, typer.Option(help="A folder or zip; needed to run models.")
+    ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="A folder or zip of ground-truth masks.")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(help="A CSV of IDs and diagnoses.")] = None,
+    metadata: Annotated[
+        Path | None,
+        typer.Option(help="A CSV with split, patient or subgroup columns. Default: --labels."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None, typer.Option("--class", help="A label column. Default: all of 0 and 1.")
+    ] = None,
+    groups: Annotated[
+        list[str] | None, typer.Option("--group", help="A column of subgroups. Repeatable.")
+    ] = None,
+    patient: Annotated[
+        str | None, typer.Option(help="The column of patient IDs. Default: patient or patient_id.")
+    ] = None,
+    shares: Annotated[
+        str | None, typer.Option("--splits", help="Train/val/test percentages, such as 70/10/20.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="To rank by. Default: dice, or auc for labels.")
+    ] = None,
+    lesion_values: o.LesionValues = None,
+    scale: o.Scale = None,
+    replace: Replace = False,
+) -> None:
+    """Make a benchmark from your own data."""
+    from harness.data.own import add_dataset
+    from harness.files.masks import Encoding
+
+    benchmarks = add_dataset(
+        name,
+        images=images,
+        masks=masks,
+        labels=labels,
+        metadata=metadata,
+        classes=classes or (),
+        groups=groups or (),
+        patient=patient,
+        shares=shares,
+        metric=metric,
+        stated=Encoding(tuple(lesion_values or ()), scale),
+        replace=replace,
+    )
+    _report(benchmarks)
+
+
+@app.command()
+def split(
+    benchmark: str,
+    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the files to this folder.")
+    ] = None,
+    test_truth: Annotated[
+        bool, typer.Option("--test-truth", help="Write the test split's masks or labels too.")
+    ] = False,
+) -> None:
+    """Print a split's IDs, or write its images and ground truth."""
+    from harness.data.benchmark import open_benchmark
+
+    if output is None:
+        print(*(case.id for case in open_benchmark(benchmark).cases(split)), sep="\n")
+        return
+    from harness.data.export import export_split
+
+    count = export_split(open_benchmark(benchmark), split, output, test_truth)
+    console.say(f"Wrote {count:,} {split} cases to {output}.")
+
+
+def _report(benchmarks: "list[Benchmark]") -> None:
+    from harness.analysis.leakage import repeated_images
+    from harness.views.benchmarks import benchmarks_table, label_counts
+    from harness.views.formats import print_table
+
+    print_table(benchmarks_table(benchmarks), console.out)
+    for line in dict.fromkeys(
+        filter(None, [*map(label_counts, benchmarks), *map(repeated_images, benchmarks[:1])])
+    ):
+        console.say(line)

@@ -1,0 +1,38 @@
+"""`harness demo`."""
+
+from typing import Annotated
+
+import typer
+
+from harness import console
+
+_EXAMPLES = ("centred-disc", "otsu", "tiny-unet", "colour-rule", "tiny-classifier")
+
+
+def demo(
+    serve: Annotated[bool, typer.Option(help="End by serving the leaderboard.")] = True,
+    port: Annotated[int | None, typer.Option(help="The leaderboard's port.")] = None,
+) -> None:
+    """See it all work on synthetic data, with no download."""
+    from harness.analysis import api
+    from harness.cli.ranking import print_tables, print_verdict
+    from harness.data.synthetic import ensure_demo
+    from harness.evaluation.evaluate import Failure, evaluate_all
+    from harness.evaluation.plan import Options
+    from harness.resources import SUBMISSIONS
+    from harness.submission.loading import load_submission
+    from harness.views.tables import board_table
+
+    ensure_demo()
+    for outcome in evaluate_all(
+        [load_submission(SUBMISSIONS / name) for name in _EXAMPLES], Options()
+    ):
+        if isinstance(outcome, Failure):
+            raise outcome.error
+    console.say("\n$ harness board", "bold cyan")
+    print_tables([board_table(api.board(name)) for name in ("demo", "demo-diagnosis")])
+    console.say("\n$ harness compare tiny-unet otsu", "bold cyan")
+    print_verdict(api.compare("tiny-unet", "otsu", "demo"))
+    console.say(
+        "\nNext: `harness data list` for real data, and `harness new my-model` for your own entry."
+    )

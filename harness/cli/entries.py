@@ -1,0 +1,123 @@
+"""`harness show`, `export` and `remove`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from harness import console
+from harness.cli import options as o
+from harness.errors import counted
+
+if TYPE_CHECKING:
+    from harness.analysis.results import Results
+
+Name = Annotated[str, typer.Argument(help="An entry, as the board names it.")]
+
+
+def show(
+    name: Name,
+    benchmark: Annotated[
+        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show an entry's scores, provenance, worst cases and history."""
+    from harness.analysis.loading import history_of, load_results
+    from harness.views.formats import print_table
+    from harness.views.runs import history_table
+
+    history = history_of(name, benchmark)
+    places = dict.fromkeys((run.benchmark, run.split) for run, current in history if current)
+    every = [load_results(*place, names=[name]) for place in places]
+    if as_json:
+        runs = [run.record() | {"current": current} for run, current in history]
+        console.print_json(
+            {
+                "submission": name,
+                "results": [_json(each) for each in every if each.entries],
+                "runs": runs,
+            }
+        )
+        return
+    for results in every:
+        _print(results) if results.entries else console.warn(results.set_aside[name])
+    print_table(history_table(history), console.out)
+    for run, _ in history:
+        if run.error:
+            console.say(f"\nFailed on {run.benchmark} at {run.created}: {run.error}")
+
+
+def _print(results: "Results") -> None:
+    from harness.analysis.conventions import conventions
+    from harness.views import runs, verdicts
+    from harness.views.formats import print_table
+
+    [entry] = results.entries
+    tables = [runs.scores_table(results, entry, every=True), runs.worst_cases(results, entry)]
+    if results.sample.task == "segmentation":
+        tables += [
+            verdicts.conventions_table({entry.name: conventions(entry.runs, m)}, m)
+            for m in ("dice", "jaccard")
+        ]
+    for table in tables:
+        print_table(table, console.out)
+        console.say()
+    facts = runs.provenance_facts(entry.runs[-1]) | {"tries": str(entry.tries)}
+    if entry.leak and entry.leak.message:
+        facts["leakage"] = " ".join([entry.leak.message, *(entry.leak.ids or ())])
+    console.say(f"Provenance, seed {entry.runs[-1].seed}", "bold")
+    for label, text in facts.items():
+        console.say(f"  {label:<{max(map(len, facts))}}  {text}")
+    for warning in dict.fromkeys(w for run in entry.runs for w in run.warnings):
+        console.say(f"Warning: {warning}", "yellow")
+    console.say()
+
+
+def _json(results: "Results") -> dict[str, Any]:
+    from harness.analysis.conventions import conventions
+    from harness.analysis.summary import summarise
+
+    [entry], sample = results.entries, results.sample
+    metrics = filter(entry.has, results.metrics.values())
+    return {
+        "benchmark": sample.benchmark,
+        "split": sample.split,
+        "synthetic": sample.synthetic,
+        "tries": entry.tries,
+        "leaked": entry.leak and entry.leak.count,
+        "leaked_ids": entry.leak and entry.leak.ids,
+        "metrics": {m.key: summarise(sample, entry.runs, m).to_json() for m in metrics},
+        "conventions": conventions(entry.runs) if sample.task == "segmentation" else None,
+    }
+
+
+def export(
+    name: Name,
+    benchmark: o.Benchmark = None,
+    split: o.Split = "test",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: standard output.")
+    ] = None,
+) -> None:
+    """Write an entry's per-image scores as CSV."""
+    from harness.analysis.loading import load_results
+    from harness.views.formats import to_csv
+    from harness.views.runs import per_image_table
+
+    results = load_results(benchmark, split, [name])
+    text = to_csv(per_image_table(results.sample, results.entry(name).runs))
+    output.write_text(text, "utf-8") if output else print(text, end="")
+
+
+def remove(
+    name: Name,
+    benchmark: Annotated[
+        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: all.")] = None,
+) -> None:
+    """Delete an entry's runs and kept predictions. Checkpoints stay."""
+    from harness.evaluation.upkeep import remove
+
+    console.say(f"Removed {counted(remove(name, benchmark, seed), 'run')} of {name}.")

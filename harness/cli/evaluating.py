@@ -1,0 +1,177 @@
+"""`harness eval`, `check`, `new` and `rescore`."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness import console
+from harness.cli import options as o
+from harness.errors import HarnessError, counted
+
+if TYPE_CHECKING:
+    from harness.evaluation.evaluate import Evaluation, Failure
+
+
+class Template(StrEnum):
+    module = "module"
+    predict = "predict"
+    classifier = "classifier"
+    masks = "masks"
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(help="Submission folders, or folders, zips or CSVs of predictions."),
+    ],
+    benchmarks: o.Benchmarks = None,
+    name: Annotated[
+        str | None, typer.Option(help="Default: the manifest's, or the file's.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**62, help="The training seed of these predictions.")
+    ] = None,
+    trained_on: Annotated[
+        list[str] | None,
+        typer.Option(help="Training data, such as kvasir/train, or 'none'. Repeatable."),
+    ] = None,
+    split: o.Split = "test",
+    recipe: o.Recipe = None,
+    source: o.Source = None,
+    settings: o.Settings = None,
+    metrics: o.SlowMetrics = None,
+    lesion_values: o.LesionValues = None,
+    scale: o.Scale = None,
+    device: o.Device = "auto",
+    isolation: o.Isolation = True,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds to load, and for each image. Default: 600.")
+    ] = None,
+    memory_limit: Annotated[
+        float | None, typer.Option(help="GB. Default: 3/4 of the machine's.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score submissions, store the results, and say where each stands."""
+    from harness.evaluation.evaluate import Failure, evaluate_all
+    from harness.evaluation.plan import Options
+    from harness.runner.settings import RunSettings
+    from harness.submission.loading import load_submission
+
+    run = RunSettings(device, isolation, time_limit, memory_limit)
+    options = Options(
+        benchmarks or (), split, seed, trained_on or None, recipe, source, metrics or (), run
+    )
+    submissions, unreadable = [], []
+    for path in paths:
+        try:
+            submissions.append(
+                load_submission(
+                    path,
+                    settings or (),
+                    name=name,
+                    lesion_values=lesion_values or None,
+                    scale=scale,
+                )
+            )
+        except (HarnessError, OSError) as error:
+            unreadable.append(Failure(str(path), HarnessError(str(error))))
+    report(chain(unreadable, evaluate_all(submissions, options)), as_json)
+
+
+def report(outcomes: Iterable["list[Evaluation] | Failure"], as_json: bool) -> None:
+    """Prints each outcome as it comes, sums up, and exits with 2 if any failed."""
+    done: list[list[Evaluation]] = []
+    failures = []
+    for outcome in outcomes:
+        if not isinstance(outcome, list):
+            failures.append(outcome)
+            console.fail(str(outcome.error))
+            continue
+        done.append(outcome)
+        _print_entry(outcome, as_json)
+    if as_json and (done or not failures):
+        console.print_json([each.to_json() for entry in done for each in entry])
+    if len(done) + len(failures) > 1:
+        console.note(f"{len(done)} scored, {len(failures)} failed.", "bold")
+        for failure in failures:
+            console.note(f"  {failure.name}: {str(failure.error).splitlines()[0]}")
+    if failures:
+        raise typer.Exit(2)
+
+
+def _print_entry(evaluations: "list[Evaluation]", as_json: bool) -> None:
+    from harness.analysis.board import standing
+    from harness.analysis.loading import load_results
+    from harness.views.formats import print_table
+    from harness.views.runs import scores_table
+
+    run = evaluations[0].run
+    results = load_results(run.benchmark, run.split)
+    if not as_json and run.submission not in results.set_aside:
+        print_table(scores_table(results, results.entry(run.submission)), console.out)
+    for warning in dict.fromkeys(w for each in evaluations for w in each.run.warnings):
+        console.warn(f"{run.submission}: {warning}")
+    sentence = results.set_aside.get(run.submission) or standing(results, run.submission)
+    console.note(sentence) if as_json else console.say(f"{sentence}\n")
+
+
+def check(
+    path: Annotated[Path, typer.Argument(help="A submission folder, or predictions.")],
+    benchmarks: o.Benchmarks = None,
+    split: o.Split = "test",
+    recipe: o.Recipe = None,
+    source: o.Source = None,
+    settings: o.Settings = None,
+    device: o.Device = "auto",
+    isolation: o.Isolation = True,
+) -> None:
+    """List every problem of a submission, storing nothing."""
+    from harness.evaluation.check import check
+    from harness.evaluation.plan import Options
+    from harness.runner.settings import RunSettings
+    from harness.submission.loading import load_submission
+
+    submission = load_submission(path, settings or ())
+    options = Options(
+        benchmarks or (), split, recipe=recipe, source=source, run=RunSettings(device, isolation)
+    )
+    if problems := check(submission, options):
+        lines = "".join(f"\n{number}. {problem}" for number, problem in enumerate(problems, 1))
+        raise HarnessError(f"{path} has {counted(len(problems), 'problem')}:{lines}")
+    console.say(f"{submission.manifest.name} has no problems. Score it with: harness eval {path}")
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(help="Its name becomes the submission's.")],
+    template: Annotated[Template, typer.Option(help="The kind of submission.")] = Template.module,
+) -> None:
+    """Start a submission that runs as it is."""
+    from harness.submission.scaffold import scaffold
+
+    scaffold(folder, template)
+    console.say(
+        f"Wrote {folder}. Edit it, then:\n  harness check {folder}\n  harness eval {folder}"
+    )
+
+
+def rescore(
+    names: Annotated[list[str] | None, typer.Argument(help="Default: every entry.")] = None,
+    benchmark: Annotated[
+        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
+    ] = None,
+    metrics: o.SlowMetrics = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score kept predictions again, without their models."""
+    from harness.evaluation.upkeep import rescore
+
+    # All are rescored before any is shown, or each would be compared with stale rivals.
+    outcomes = list(rescore(names or (), benchmark, metrics or ()))
+    if not outcomes:
+        console.note("There is nothing to rescore.")
+    report(outcomes, as_json)

@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Benchmarks = Annotated[list[str] | None, typer.Option("--benchmark", "-b", help="Repeatable.")]
+Benchmark = Annotated[
+    str | None, typer.Option("--benchmark", "-b", help="Needed if there are several.")
+]
+Split = Annotated[str, typer.Option(help="'val' leaves the test set untouched.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON; scores are fractions.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Isolation = Annotated[
+    bool, typer.Option(help="Keep the model from the network, your files and the ground truth.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a model's setting or argument."),
+]
+Recipe = Annotated[str | None, typer.Option(help="Use the checkpoints trained with this recipe.")]
+Source = Annotated[
+    str | None, typer.Option("--from", help="Use the checkpoints trained on this benchmark.")
+]
+SlowMetrics = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="METRIC", help="Also compute a slow metric, or 'all'."),
+]
+LesionValues = Annotated[
+    list[float] | None,
+    typer.Option("--lesion-value", help="A mask value that means lesion. Repeatable."),
+]
+Scale = Annotated[
+    float | None, typer.Option(min=1e-6, help="The mask value that means certainty, such as 100.")
+]

@@ -1,0 +1,54 @@
+"""Writes a split out, for people who train with their own code."""
+
+import csv
+from pathlib import Path
+
+from PIL import Image
+
+from harness.console import note, progress
+from harness.data.benchmark import Benchmark, Case
+from harness.errors import HarnessError
+from harness.parallel import ordered_map
+from harness.views.formats import inert
+
+
+def export_split(benchmark: Benchmark, split: str, folder: Path, test_truth: bool) -> int:
+    """images/, masks/ (PNG, 0 and 255) or labels.csv, and ids.txt. Returns the number of cases."""
+    cases = benchmark.cases(split)
+    listing, ids = folder / "ids.txt", "".join(f"{case.id}\n" for case in cases)
+    # Two splits in one folder would be trained on as one.
+    if (
+        folder.exists()
+        and any(folder.iterdir())
+        and not (listing.is_file() and listing.read_text("utf-8") == ids)
+    ):
+        raise HarnessError(f"{folder} holds other files. Give a new or empty folder.")
+    with_truth = split != "test" or test_truth
+    folder.mkdir(parents=True, exist_ok=True)
+    listing.write_text(ids, "utf-8")
+
+    def write(case: Case) -> None:
+        if image := case.record.image:
+            (folder / "images").mkdir(exist_ok=True)
+            (folder / "images" / f"{case.id}{Path(image.name).suffix}").write_bytes(
+                case.index.read(image)
+            )
+        if with_truth and benchmark.task == "segmentation":
+            (folder / "masks").mkdir(exist_ok=True)
+            Image.fromarray(case.read_mask()).convert("L").save(
+                folder / "masks" / f"{case.id}.png", compress_level=3
+            )
+
+    for _ in progress(ordered_map(write, cases), len(cases), "Writing"):
+        pass
+    if with_truth and benchmark.classes:
+        with (folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
+            rows = [
+                [inert(case.id), *(case.labels[c] for c in benchmark.classes)] for case in cases
+            ]
+            csv.writer(file).writerows([["image_id", *benchmark.classes], *rows])
+    if not benchmark.is_ready(split, images=True):
+        note(f"The images are not all on disk. Run: {benchmark.how_to_get(split)}")
+    if not with_truth:
+        note("The test split's ground truth was left out; --test-truth writes it.")
+    return len(cases)

@@ -1,0 +1,83 @@
+"""Finds all of a submission's problems at once, and stores nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from harness.console import note
+from harness.data.benchmark import Benchmark, open_benchmark
+from harness.errors import HarnessError
+from harness.evaluation.from_model import ModelOutputs
+from harness.evaluation.plan import (
+    Options,
+    check_files,
+    choose_benchmarks,
+    plan,
+    prediction_files,
+    untrained,
+)
+from harness.runner.process import UntrainedModel
+from harness.submission.loading import Submission
+from harness.submission.training_data import resolve_training_data
+
+_IMAGES_TRIED = 10
+
+
+def check(submission: Submission, options: Options) -> list[str]:
+    problems: list[str] = []
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except HarnessError as error:
+            problems.append(str(error))
+
+    manifest = submission.manifest
+    for item in manifest.trained_on or ():
+        with noting():
+            resolve_training_data([item], submission.folder)
+    known = []
+    for name in manifest.benchmarks:
+        with noting():
+            known.append(open_benchmark(name).name)
+    # The rest is checked as if those had been right.
+    submission = replace(
+        submission, manifest=manifest.model_copy(update={"trained_on": None, "benchmarks": known})
+    )
+    with noting():
+        check_files(submission) if manifest.model else prediction_files(submission)
+        for benchmark in _benchmarks(submission, options):
+            with noting():
+                problems.extend(_try(submission, benchmark, options))
+    if manifest.trained_on is None and manifest.train is None:
+        note("Its training data is undeclared, and the board will say so. Set `trained_on`.")
+    return list(dict.fromkeys(problems))
+
+
+def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
+    try:
+        return choose_benchmarks(submission, options)
+    except HarnessError:
+        if options.benchmarks or not submission.manifest.model:
+            raise
+    note("None of its benchmarks is on disk, so the model is tried on synthetic images.")
+    demo = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
+    index = demo.index.model_copy(update={"classes": submission.model.classes})
+    vars(demo)["index"] = index  # any classes will do, since nothing is scored
+    return [demo]
+
+
+def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iterator[str]:
+    if not submission.manifest.model:
+        for files in prediction_files(submission):
+            yield from files.problems(benchmark, options.split)
+        return
+    try:
+        for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
+            for job in entry:
+                outputs = job.source()
+                assert isinstance(outputs, ModelOutputs)
+                outputs.try_out()
+    except UntrainedModel:
+        raise untrained(submission, benchmark, options) from None

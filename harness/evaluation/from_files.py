@@ -1,0 +1,169 @@
+"""Predictions that come as files: a mask for each image, or a table of probabilities."""
+
+from collections.abc import Iterator
+from functools import cached_property, reduce
+from pathlib import Path
+
+import numpy as np
+
+from harness.console import note
+from harness.data.benchmark import Benchmark, Case
+from harness.errors import HarnessError, counted, listed
+from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_probabilities
+from harness.files.images import SUFFIXES
+from harness.files.levels import Raster, Survey
+from harness.files.masks import Encoding, Rule, decide, read_together
+from harness.files.matching import IdFinder, match
+from harness.files.sources import File, list_files
+from harness.files.tables import find_class_columns, parse_number, read_table
+from harness.hashing import hash_bytes, hash_json
+from harness.parallel import ordered_map
+from harness.store.records import Task
+
+_TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
+_MOST_ROWS_NAMED = 20
+
+
+class PredictionFiles:
+    """A folder, zip or table, before any benchmark is chosen."""
+
+    def __init__(self, path: Path, stated: Encoding = Encoding()) -> None:
+        self.path, self.stated = path, stated
+        files = list_files(path)
+        self.pictures = [file for file in files if file.suffix in SUFFIXES]
+        tables = [file for file in files if file.suffix in _TABLES]
+        self.tables = [file for file in tables if file.suffix != ".txt"] or tables
+        if not self.pictures and not self.tables:
+            found = (
+                f"it has {listed((file.name.name for file in files), 3)}"
+                if files
+                else "it is empty"
+            )
+            raise HarnessError(
+                f"{path} holds neither masks ({listed(sorted(SUFFIXES), 20)}) nor a CSV of "
+                f"probabilities, and no submission.toml: {found}."
+            )
+
+    def table(self) -> File:
+        if len(self.tables) != 1:
+            found = listed(self.tables) or "only images"
+            raise HarnessError(
+                f"Diagnosis needs one CSV of probabilities, and {self.path} has {found}."
+            )
+        return self.tables[0]
+
+    def ids_found(self, task: Task, ids: list[str]) -> int:
+        finder = IdFinder(ids)
+        if task == "segmentation":
+            names = [file.name.name for file in self.pictures]
+        elif len(self.tables) == 1 and len(self.pictures) < len(ids):
+            names = [
+                row.id
+                for row in read_table(self.table(), lambda cell: bool(finder.find(cell))).rows
+            ]
+        else:
+            names = []
+        return len({case_id for name in names for case_id in finder.find(name)})
+
+    def on(self, benchmark: Benchmark, split: str) -> "MaskFiles | ProbabilityTable":
+        return (MaskFiles if benchmark.task == "segmentation" else ProbabilityTable)(
+            self, benchmark, split
+        )
+
+    def problems(self, benchmark: Benchmark, split: str) -> Iterator[str]:
+        """Every fault, where scoring would stop at the first."""
+        cases = {case.id: case for case in benchmark.cases(split)}
+        try:
+            self.on(benchmark, split)
+        except HarnessError as error:
+            yield str(error)
+        finder = IdFinder(cases if benchmark.task == "segmentation" else ())
+        pairs = [(file, cases[i]) for file in self.pictures for i in finder.find(file.name.name)]
+
+        def inspect(pair: tuple[File, Case]) -> Survey | HarnessError:
+            try:
+                return _decode(*pair).survey
+            except HarnessError as error:
+                return error
+
+        surveys = list(ordered_map(inspect, pairs))
+        yield from (str(found) for found in surveys if isinstance(found, HarnessError))
+        survey = reduce(Survey.__or__, (s for s in surveys if isinstance(s, Survey)), Survey())
+        rule = decide(survey, self.stated, self.path) if survey.colour.values else Rule()
+        for file, case in pairs if rule.colour and rule.alpha else ():
+            if not rule.apply(_decode(file, case), case.shape):
+                yield f"Colour and opacity (alpha) show different masks in {file}."
+
+
+class MaskFiles:
+    def __init__(self, source: PredictionFiles, benchmark: Benchmark, split: str) -> None:
+        self.source, self.cases = source, benchmark.cases(split)
+        named = [(file.name.name, file) for file in source.pictures]
+        matches = match(
+            named, [case.id for case in self.cases], source.path, "mask file", benchmark.index.cases
+        )
+        self._case_of = {file: case for case, file in zip(self.cases, matches.items, strict=True)}
+        if matches.extra:
+            note(
+                f"Ignored {counted(len(matches.extra), 'extra file')}: {listed(matches.extra, 3)}."
+            )
+
+    @cached_property
+    def content(self) -> str:
+        return hash_json([hash_bytes(file.read()) for file in self._case_of])
+
+    def score(self, scorer: MaskScorer) -> Scores:
+        def read(file: File, rule: Rule) -> tuple[Survey, ScoredImage | None]:
+            case = self._case_of[file]
+            raster = _decode(file, case)
+            prediction = rule.apply(raster, case.shape)
+            return raster.survey, prediction and scorer.score(case, prediction)
+
+        read_together(
+            list(self._case_of), read, self.source.stated, self.source.path, scorer.collect
+        )
+        return scorer.scores
+
+
+def _decode(file: File, case: Case) -> Raster:
+    raster = Raster(file.read(), file)
+    refuse_transposed(raster.shape, case, file)
+    return raster
+
+
+def refuse_transposed(shape: tuple[int, ...], case: Case, name: object) -> None:
+    if shape != case.shape and shape == case.shape[::-1]:
+        raise HarnessError(
+            f"{name} is transposed: {shape[0]} high and {shape[1]} wide, where {case.id} is "
+            f"{shape[1]} high and {shape[0]} wide. Swap height and width."
+        )
+
+
+class ProbabilityTable:
+    def __init__(self, source: PredictionFiles, benchmark: Benchmark, split: str) -> None:
+        self.cases, self.classes = benchmark.cases(split), benchmark.classes
+        finder, file = IdFinder(benchmark.index.cases), source.table()
+        table = read_table(file, lambda cell: bool(finder.find(cell)))
+        named = [(row.id, row) for row in table.rows]
+        matches = match(named, [case.id for case in self.cases], file, "row", benchmark.index.cases)
+        columns = find_class_columns(table, self.classes, predicted=True).values()
+        values = [[parse_number(row.cells.get(c, "")) for c in columns] for row in matches.items]
+        faults = [
+            table.fault(row, column, "expected a probability in [0, 1]")
+            for row, numbers in zip(matches.items, values, strict=True)
+            for column, number in zip(columns, numbers, strict=True)
+            if number is None or not 0 <= number <= 1
+        ]
+        if faults:
+            more = len(faults) - _MOST_ROWS_NAMED
+            rest = [f"and {more:,} more. Logits need a sigmoid or softmax first."] * (more > 0)
+            raise HarnessError("\n".join(faults[:_MOST_ROWS_NAMED] + rest))
+        if matches.extra:
+            note(
+                f"Ignored {counted(len(matches.extra), 'extra row')} of {file}: {listed(matches.extra, 3)}."
+            )
+        self.probabilities = np.array(values, float)
+        self.content = hash_json(values)
+
+    def score(self, scorer: MaskScorer) -> Scores:
+        return score_probabilities(self.cases, self.classes, self.probabilities)

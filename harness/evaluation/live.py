@@ -1,0 +1,96 @@
+"""Evaluates a model that lives in the caller's process, as in a notebook."""
+
+import copy
+import inspect
+import statistics
+import time
+from collections.abc import Callable, Generator, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.data.benchmark import open_benchmark
+from harness.errors import HarnessError
+from harness.evaluation.evaluate import Evaluation, store_entry
+from harness.evaluation.from_model import ModelOutputs
+from harness.evaluation.plan import Job, Options
+from harness.files.text import validate
+from harness.hashing import hash_bytes, hash_json
+from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
+from harness.submission.manifest import Manifest
+from harness.submission.training_data import resolve_training_data
+
+
+class _InProcess:
+    def __init__(self, runner: ModuleRunner | FunctionRunner) -> None:
+        self.runner = runner
+        self.facts: dict[str, Any] = {}
+
+    def outputs(
+        self, images: Iterable[np.ndarray], count: int
+    ) -> Generator[np.ndarray, None, None]:
+        seconds = []
+        for image in images:
+            start = time.perf_counter()
+            [output] = self.runner([image.copy()])
+            seconds.append(time.perf_counter() - start)
+            yield output.copy()
+        self.facts = self.runner.facts | {
+            "isolated": False,
+            "latency_ms": 1000 * statistics.median(seconds),
+        }
+
+
+def evaluate_live(
+    model: Callable[..., Any], name: str | None, settings: dict[str, Any], options: Options
+) -> list[Evaluation]:
+    """`settings` are the keys of a manifest's [model] table, and `description`."""
+    if not name or not options.benchmarks:
+        raise HarnessError(
+            "A live model needs a name and a benchmark: evaluate(model, 'kvasir', name='my-net')."
+        )
+    is_module = hasattr(model, "state_dict")
+    described = {
+        key: settings.pop(key) for key in ("description", "authors", "url") if key in settings
+    }
+    table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
+    manifest = validate(
+        Manifest, {"name": name, "model": table, **described}, "The call to evaluate"
+    )
+    assert manifest.model
+    spec = manifest.model.model_dump(mode="json") | {"device": options.run.device}
+    version = hash_json(manifest.model.model_dump(exclude_defaults=True), _code(model, is_module))
+    training, evaluations = resolve_training_data(options.trained_on, Path()), []
+    try:
+        # A copy, so that the caller's module keeps its device, layout and training mode.
+        runner = _InProcess(
+            ModuleRunner(copy.deepcopy(model), spec) if is_module else FunctionRunner(model)
+        )  # type: ignore[arg-type]
+        for benchmark in map(open_benchmark, options.benchmarks):
+            outputs = ModelOutputs(
+                manifest.model, runner, benchmark, benchmark.cases(options.split, images=True)
+            )
+            # Live state cannot be hashed reliably, so a live model is always run.
+            content = hash_json(time.time_ns())
+            job = Job(
+                name,
+                options.seed or 0,
+                version,
+                content,
+                training,
+                lambda o=outputs: o,
+                {"kind": "module" if is_module else "function"},
+            )  # type: ignore[misc]
+            evaluations += store_entry([job], manifest, benchmark, options, keep_declared=False)
+    except ModelError as error:
+        raise HarnessError(str(error)) from None
+    return evaluations
+
+
+def _code(model: Any, is_module: bool) -> str:
+    try:
+        source = inspect.getsource(type(model) if is_module else model)
+    except (OSError, TypeError):
+        source = getattr(model, "__qualname__", type(model).__qualname__)
+    return hash_bytes((source + (repr(model) if is_module else "")).encode())

@@ -1,0 +1,71 @@
+"""Rescoring and removing stored runs."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from harness.analysis.loading import SHIPPED
+from harness.console import note
+from harness.data.benchmark import open_benchmark
+from harness.errors import HarnessError, unknown
+from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
+from harness.evaluation.runs import rescore_run
+from harness.store import database, folders
+from harness.store.records import Run
+
+
+def rescore(
+    names: Sequence[str] = (), benchmark: str | None = None, metrics: Sequence[str] = ()
+) -> Iterator[list[Evaluation] | Failure]:
+    """Scores the current runs again from their kept predictions, without any model."""
+    entries: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
+    for stored in _find(names, benchmark):
+        if stored.current:
+            entries[stored.run.submission, stored.run.benchmark, stored.run.split].append(
+                stored.run
+            )
+    for (name, benchmark_name, split), runs in entries.items():
+        try:
+            samples = [database.load_sample(run) for run in runs]
+            if (
+                samples[0].task == "segmentation"
+                and not all(map(folders.has_predictions, runs))
+                and runs[0].origin != "local"
+            ):
+                note(
+                    f"{name} on {benchmark_name} was imported without predictions; leaving it as it is."
+                )
+                continue
+            here = open_benchmark(benchmark_name)
+            sample = here.sample(split)
+            database.load_columns(runs)
+            wanted = requested_metrics(metrics, sample)
+            runs = [
+                rescore_run(run, old, here, wanted) for run, old in zip(runs, samples, strict=True)
+            ]
+            database.save(sample, runs)
+            yield [Evaluation(sample, run) for run in runs]
+        except HarnessError as error:
+            yield Failure(f"{name} on {benchmark_name}", error)
+
+
+def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> int:
+    """Deletes an entry's runs, the superseded and failed too, and returns their number."""
+    ids = [stored.run.id for stored in _find([name], benchmark) if seed in (None, stored.run.seed)]
+    if not ids:
+        raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
+    database.remove(ids)
+    for run_id in ids:
+        shutil.rmtree(folders.run_folder(run_id), ignore_errors=True)
+    return len(ids)
+
+
+def _find(names: Sequence[str], benchmark: str | None) -> list[database.Stored]:
+    everything = database.find_runs(benchmark and benchmark.lower())
+    known = sorted({stored.run.submission for stored in everything})
+    for name in names:
+        if name.startswith(SHIPPED):
+            raise HarnessError(f"{name} ships with lesionbench, and is read-only.")
+        if name not in known:
+            raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, known)
+    return [stored for stored in everything if not names or stored.run.submission in names]

@@ -1,0 +1,237 @@
+"""Starts a model's process, feeds it images, and reads its outputs, trusting none of them."""
+
+import fcntl
+import json
+import math
+import os
+import re
+import signal
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from harness.console import warn
+from harness.errors import HarnessError
+from harness.hashing import hash_json
+from harness.limits import MAX_PIXELS
+from harness.runner import child, sandbox
+from harness.runner.settings import RunSettings
+from harness.runner.watchdog import Watchdog
+from harness.submission.loading import Submission
+from harness.workspace import home, write_atomically
+
+_ENVIRONMENT = {
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONFAULTHANDLER": "1",  # a crash then prints where it happened
+    "PYTHONUNBUFFERED": "1",
+    # Lets glibc reuse activations' memory, instead of mapping and zeroing it for every layer.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**31),
+}
+_DOWNLOAD = re.compile(
+    r"LocalEntryNotFound|OfflineMode|URLError|gaierror|ConnectError|NameResolution|Network is unreachable"
+)
+_FACTS = {
+    "device": str,
+    "precision": str,
+    "parameters": int,
+    "gmacs": float,
+    "input_size": list,
+    "model_libraries": dict,
+}
+
+
+class UntrainedModel(HarnessError):
+    pass
+
+
+def model_spec(
+    submission: Submission, weights: Path | None = None, device: str = "auto"
+) -> dict[str, Any]:
+    """What `child` needs to build and run the model."""
+    return submission.model.model_dump(mode="json") | {
+        "folders": [str(folder) for folder in submission.code_folders],
+        "weights": weights and str(weights),
+        "device": device,
+    }
+
+
+class ModelProcess:
+    def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
+        self.submission, self.weights, self.settings = submission, weights, settings
+        self.limits = settings.limits()
+        obstacle = sandbox.why_unavailable() if settings.isolate else "--no-isolation was given"
+        if obstacle and self.limits.require_isolation:
+            raise HarnessError(f"{home() / 'settings.toml'} requires isolation, but {obstacle}.")
+        if obstacle and settings.isolate:
+            warn(f"The model runs without isolation, and is marked so: {obstacle}.")
+        self.facts: dict[str, Any] = {"isolated": not obstacle}
+        """For the run's provenance; complete once every output has been read."""
+
+    def outputs(self, images: Iterable[np.ndarray], count: int) -> Iterator[np.ndarray]:
+        """The model's output for each image. Closing the iterator ends the process."""
+        with ExitStack() as stack:
+            requests, replies, watchdog = self._start(stack)
+            troubles: list[BaseException] = []
+            threading.Thread(
+                target=self._feed, args=(requests, images, troubles), daemon=True
+            ).start()
+            seconds = []
+            for _ in range(count):
+                reply = self._receive(replies, watchdog, troubles, "array")
+                seconds.append(reply["seconds"])
+                yield reply["array"]
+            said = self._receive(replies, watchdog, troubles, "facts")["facts"]
+            self.facts |= {
+                key: said[key] for key, kind in _FACTS.items() if isinstance(said.get(key), kind)
+            }
+            self.facts["latency_ms"] = 1000 * statistics.median(seconds)
+            self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
+
+    def _start(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes], Watchdog]:
+        (their_requests, requests), (replies, their_replies) = _pipe(), _pipe()
+        their_lifeline, lifeline = os.pipe()
+        stack.callback(os.close, lifeline)
+        theirs = (their_requests, their_replies, their_lifeline)
+        submission, script = self.submission, Path(child.__file__).resolve()
+        python = submission.path(submission.model.python or sys.executable)
+        command = [str(python), str(script), *map(str, theirs)]
+        environment = {**os.environ, **_ENVIRONMENT}
+        if self.facts["isolated"]:
+            command = sandbox.isolated(command, submission, self.weights, _ENVIRONMENT)
+            environment = {}  # the sandbox's first process would show it in /proc
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=theirs,
+            cwd=submission.folder,
+            env=environment,
+            start_new_session=True,
+        )
+        for descriptor in theirs:
+            os.close(descriptor)
+        watchdog = Watchdog(process, self.limits)
+        stack.callback(watchdog.stop)
+        return os.fdopen(requests, "wb"), stack.enter_context(os.fdopen(replies, "rb")), watchdog
+
+    def _feed(
+        self, requests: IO[bytes], images: Iterable[np.ndarray], troubles: list[BaseException]
+    ) -> None:
+        weights = self.weights
+        if weights and self.facts["isolated"]:
+            weights = sandbox.weights_inside(weights, self.submission.code_folders)
+        with suppress(BrokenPipeError), requests:
+            try:
+                child.send(requests, model_spec(self.submission, weights, self.settings.device))
+                for image in images:
+                    child.send(requests, {}, image)
+            except BrokenPipeError:
+                raise
+            except Exception as error:
+                troubles.append(error)
+
+    def _receive(
+        self, replies: IO[bytes], watchdog: Watchdog, troubles: list[BaseException], expected: str
+    ) -> dict[str, Any]:
+        watchdog.waiting_since = time.monotonic()
+        reply = _read_reply(replies)
+        watchdog.waiting_since = None
+        if troubles:
+            raise troubles[0]
+        if expected in reply:
+            return reply
+        if not reply:
+            with suppress(subprocess.TimeoutExpired):
+                watchdog.process.wait(timeout=2)  # for its own exit status, not that of our kill
+        watchdog.stop()
+        raise self._failure(reply, watchdog)
+
+    def _failure(self, reply: dict[str, Any], watchdog: Watchdog) -> HarnessError:
+        model = self.submission.model
+        who = f"The model of {self.submission.manifest.name} ({model.entry or model.predict})"
+        kind, message, trace = (str(reply.get(key, "")) for key in ("error", "message", "trace"))
+        if kind == "Untrained":
+            return UntrainedModel()
+        if kind == "ModelError":
+            return HarnessError(f"{who}: {message}")
+        printed = watchdog.output.decode(errors="replace")
+        status = watchdog.process.returncode
+        if watchdog.cause:
+            cause = watchdog.cause
+        elif kind == "SystemExit":
+            cause = f"called sys.exit({message})"
+        elif kind:
+            cause = f"raised {kind}: {message:.500}{self._advice(trace)}"
+        elif (number := -status if status < 0 else status - 128) in signal.valid_signals():
+            cause = f"crashed with signal {number} ({signal.strsignal(number)})"
+        else:
+            cause = f"exited with status {status} before it had finished"
+        log = (
+            home() / "logs" / f"{self.submission.manifest.name}-{hash_json(trace, printed)[:8]}.log"
+        )
+        write_atomically(log, f"{printed}\n{trace}".encode(errors="replace"), durable=False)
+        own = re.sub(
+            rf'  File "{re.escape(str(Path(child.__file__).resolve()))}.*\n(    .*\n)*', "", trace
+        )
+        lines = [line for line in (own or printed).splitlines() if not line.startswith("Traceback")]
+        excerpt = "".join(f"\n  | {line:.200}" for line in lines[-8:])
+        return HarnessError(
+            f"{who} {cause.rstrip('.')}.{excerpt}\nIts traceback and output are in {log}"
+        )
+
+    def _advice(self, trace: str) -> str:
+        if not self.facts["isolated"]:
+            return ""
+        if _DOWNLOAD.search(trace):
+            return (
+                "\nIt tried a download, and isolation blocks the network. Build the network without "
+                "pretrained weights (encoder_weights=None, pretrained=False), since `weights` "
+                "replaces them; or, for your own code, run it once with --no-isolation to fill "
+                "the model cache"
+            )
+        if re.search("ModuleNotFoundError|FileNotFoundError|Read-only file system", trace):
+            return (
+                "\nAn isolated model can read only its own folder, the folders under `include` and "
+                "its Python environment (`python`), and can write only in /tmp"
+            )
+        return ""
+
+
+def _pipe() -> tuple[int, int]:
+    reader, writer = os.pipe()
+    with suppress(AttributeError, OSError):  # room for a few images keeps both sides busy
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
+    return reader, writer
+
+
+def _read_reply(stream: IO[bytes]) -> dict[str, Any]:
+    """The next message, or an empty one if the stream ends or makes no sense."""
+    try:
+        reply = dict(json.loads(stream.readline(1 << 20), parse_constant=lambda _: None))
+        reply.pop("array", None)
+        if "shape" in reply:
+            if math.prod(reply["shape"]) > 2 * MAX_PIXELS:
+                return {
+                    "error": "ModelError",
+                    "message": f"An output of shape {reply['shape']} is past the limit.",
+                }
+            array = np.empty(reply["shape"], np.uint8 if reply["binary"] else np.float32)
+            if stream.readinto(array.reshape(-1).data) != array.nbytes:  # type: ignore[attr-defined]
+                return {}
+            return {
+                "array": array != 0 if reply["binary"] else array,
+                "seconds": float(reply["seconds"]),
+            }
+        return {"facts": dict(reply["facts"])} if "facts" in reply else reply
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return {}

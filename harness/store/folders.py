@@ -1,0 +1,98 @@
+"""A run's own folder, saved before the database hears of it.
+
+It holds run.json (written last, so a folder without it is unfinished), scores.npz and, unless the
+run was shipped or imported without them, predictions.zip.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from harness.errors import HarnessError
+from harness.store.records import Run, Sample
+from harness.workspace import home, write_atomically
+
+if TYPE_CHECKING:
+    from harness.metrics.prediction import Prediction
+
+FORMAT = 1
+RECORD, SCORES, PREDICTIONS = "run.json", "scores.npz", "predictions.zip"
+_HISTOGRAMS = "histograms"
+
+
+def run_folder(run_id: str) -> Path:
+    return home() / "runs" / run_id
+
+
+def write_run(folder: Path, sample: Sample, run: Run, histograms: np.ndarray | None = None) -> None:
+    """`histograms` is cases × 2 × 256: each soft map's values on background and on lesion."""
+    arrays: dict = run.columns | ({} if histograms is None else {_HISTOGRAMS: histograms})
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    write_atomically(folder / SCORES, buffer.getvalue())
+    write_record(folder, sample, run)
+
+
+def write_record(folder: Path, sample: Sample, run: Run) -> None:
+    record = {"format": FORMAT, "run": run.record(), "sample": asdict(sample)}
+    write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
+
+
+def read_run(folder: Path) -> tuple[Sample, Run] | None:
+    """None if the folder is absent, unfinished or damaged."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        if record["format"] != FORMAT:
+            raise HarnessError(f"{folder} was written by a newer release. Upgrade lesionbench.")
+        with np.load(folder / SCORES) as arrays:
+            columns = {name: arrays[name] for name in arrays if name != _HISTOGRAMS}
+        return Sample(**record["sample"]), Run(**record["run"], columns=columns)
+    except HarnessError:
+        raise
+    except Exception:  # whatever is wrong with it, the run is simply made again
+        return None
+
+
+def read_histograms(run: Run) -> np.ndarray | None:
+    path = run_folder(run.id) / SCORES
+    if run.origin == "shipped" or not path.is_file():
+        return None
+    with np.load(path) as arrays:
+        return arrays.get(_HISTOGRAMS)
+
+
+def has_predictions(run: Run) -> bool:
+    return run.origin != "shipped" and (run_folder(run.id) / PREDICTIONS).is_file()
+
+
+def predictions_are_whole(run: Run) -> bool:
+    return zipfile.is_zipfile(run_folder(run.id) / PREDICTIONS)
+
+
+@contextmanager
+def kept_predictions(run: Run) -> Iterator["KeptPredictions"]:
+    path = run_folder(run.id) / PREDICTIONS
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield KeptPredictions(archive)
+    except (zipfile.BadZipFile, FileNotFoundError):
+        raise HarnessError(
+            f"{path} is damaged or gone. Remove {run.submission} and evaluate it again."
+        ) from None
+
+
+class KeptPredictions:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+
+    def __getitem__(self, case_id: str) -> "Prediction":
+        from harness.metrics.prediction import Prediction
+
+        return Prediction.from_bytes(self._archive.read(case_id))

@@ -1,0 +1,151 @@
+"""Tables of single runs: their scores, their provenance and their worst cases."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from harness.analysis import wording
+from harness.analysis.results import Entry, Results
+from harness.analysis.selection import secondary_metrics
+from harness.analysis.summary import Summary, summarise
+from harness.store.records import Run, Sample
+from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
+
+_COUNTS = ("tp", "fp", "fn", "tn")
+
+
+def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
+    """The entry's main metrics, or every one, over all its seeds."""
+    ranking, sample = results.metric(), results.sample
+    metrics = results.metrics.values() if every else [ranking, *secondary_metrics(results, ranking)]
+    summaries = [summarise(sample, entry.runs, metric) for metric in metrics if entry.has(metric)]
+
+    def column(title: str, field: str) -> Column:
+        return Column(title, [_cell(summary, field) for summary in summaries])
+
+    columns = [
+        plain_column("Metric", "metric", [wording.heading(s.metric) for s in summaries]),
+        column("Mean", "value"),
+    ]
+    columns += [column("SD, images", "sd")] * (sample.task == "segmentation")
+    columns += [column("SD, seeds", "sd_seeds")] * (len(entry.runs) > 1)
+    seeds = ", ".join(str(run.seed) for run in entry.runs)
+    title = f"{entry.name} on {wording.place(sample)}: {len(sample.ids):,} images, seed{'s' * (len(entry.runs) > 1)} {seeds}"
+    notes = ["~ marks an approximate interval."] * any(s.approximate for s in summaries)
+    return Table(title, [*columns, column("95 % interval", "ci")], notes)
+
+
+def _cell(summary: Summary, field: str) -> Cell:
+    if (value := getattr(summary, field)) is None:
+        return Cell(MISSING)
+    if field == "ci":
+        ends = " to ".join(wording.score(end, summary.metric) for end in value)
+        return Cell("~" * summary.approximate + ends, {"ci_low": value[0], "ci_high": value[1]})
+    return Cell(wording.score(value, summary.metric), {field: value})
+
+
+def per_image_records(sample: Sample, runs: Sequence[Run]) -> list[dict[str, Value]]:
+    """A row for each image and seed: the four counts and every metric, or labels and probabilities."""
+    records: list[dict[str, Value]] = []
+    for run in runs:
+        names = (
+            [*_COUNTS, *run.metric_versions]
+            if sample.task == "segmentation"
+            else [f"{kind}_{name}" for name in sample.classes for kind in ("label", "probability")]
+        )
+        whole = [name in _COUNTS or name.startswith("label_") for name in names]
+        columns = [
+            run.columns[n].astype(int if w else float).tolist()
+            for n, w in zip(names, whole, strict=True)
+        ]
+        for case_id, *values in zip(sample.ids, *columns, strict=True):
+            records.append(
+                {"id": case_id, "seed": run.seed, **dict(zip(names, values, strict=True))}
+            )
+    return records
+
+
+def per_image_table(sample: Sample, runs: Sequence[Run]) -> Table:
+    cells = [Cell(str(record["id"]), record) for record in per_image_records(sample, runs)]
+    return Table("Per-image scores", [Column("Image", cells, numeric=False)])
+
+
+def worst_cases(results: Results, entry: Entry, count: int = 5) -> Table:
+    sample, metric = results.sample, results.metric()
+    if sample.task == "segmentation":
+        values = entry.matrix(metric.key if entry.has(metric) else "dice").mean(axis=0)
+        metric = metric if entry.has(metric) else results.metric("dice")
+        order = np.argsort(values if metric.higher_is_better else -values, kind="stable")[:count]
+        title, cells = (
+            wording.heading(metric),
+            [Cell(wording.score(values[i], metric), {metric.key: values[i]}) for i in order],
+        )
+    else:
+        errors = [
+            abs(entry.matrix(f"label_{c}") - entry.matrix(f"probability_{c}"))
+            for c in sample.classes
+        ]
+        values = np.mean(errors, axis=1).max(axis=0)
+        order = np.argsort(-values, kind="stable")[:count]
+        title, cells = (
+            "Error in probability",
+            [Cell(f"{values[i]:.3f}", {"error": values[i]}) for i in order],
+        )
+    return Table(
+        "Worst cases",
+        [plain_column("Image", "id", [sample.ids[i] for i in order]), Column(title, cells)],
+    )
+
+
+def provenance_facts(run: Run) -> dict[str, str]:
+    """What is known of how a run was made, as labels and text."""
+    trained_on = (
+        "undeclared" if run.trained_on is None else ", ".join(run.trained_on) or "none of our data"
+    )
+    facts = {"description": run.description, "authors": run.authors, "url": run.url, "trained on": trained_on,
+             "created": run.created, "origin": run.origin, "version": run.version[:12],
+             "content": run.content[:12], "fingerprint": run.fingerprint[:12]}  # fmt: skip
+    facts |= {k.replace("_", " "): _spelt(v) for k, v in run.provenance.items() if k != "citation"}
+    return {label: text for label, text in facts.items() if text}
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(
+            f"{k} {_spelt(v)}" for k, v in value.items() if k != "curve" and v not in ({}, [], None)
+        )
+    if isinstance(value, list):
+        return (" × " if all(isinstance(item, int) for item in value) else ", ").join(
+            map(_spelt, value)
+        )
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (
+        f"{value:,}"
+        if isinstance(value, int)
+        else f"{value:.4g}"
+        if isinstance(value, float)
+        else str(value or "")
+    )
+
+
+def history_table(history: Sequence[tuple[Run, bool]]) -> Table:
+    """Every run of a name, each with whether it is current."""
+    runs = [run for run, _ in history]
+    states = [
+        "failed" if run.error else "current" if current else "superseded"
+        for run, current in history
+    ]
+    return Table(
+        "Runs",
+        [
+            plain_column("Benchmark", "benchmark", [run.benchmark for run in runs]),
+            plain_column("Split", "split", [run.split for run in runs]),
+            plain_column("Seed", "seed", [run.seed for run in runs]),
+            plain_column("Version", "version", [run.version[:8] or None for run in runs]),
+            plain_column("State", "state", states),
+            plain_column(
+                "Created (UTC)", "created", [run.created[:16].replace("T", " ") for run in runs]
+            ),
+        ],
+    )

@@ -1,0 +1,67 @@
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from json import loads
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import cli
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path_factory, monkeypatch):
+    """An empty workspace for every test, so that none touches the user's."""
+    folder = tmp_path_factory.mktemp("workspace")
+    monkeypatch.setenv("HARNESS_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and expected values."""
+    if not (folder := os.environ.get("LESIONBENCH_SHARED")):
+        pytest.skip("LESIONBENCH_SHARED does not name the real test data")
+    return Path(folder).resolve()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return loads(self.out)
+
+
+@pytest.fixture
+def run(monkeypatch):
+    """Runs the `harness` command in this process, and checks its exit status."""
+
+    def command(*words, status=0):
+        monkeypatch.setattr(sys, "argv", ["harness", *map(str, words)])
+        with (
+            redirect_stdout(StringIO()) as out,
+            redirect_stderr(StringIO()) as err,
+            pytest.raises(SystemExit) as end,
+        ):
+            cli.main()
+        outcome = Outcome(end.value.code or 0, out.getvalue(), err.getvalue())
+        assert status is None or outcome.status == status, outcome.out + outcome.err
+        return outcome
+
+    return command
