@@ -1,0 +1,66 @@
+"""Figures of one entry."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from harness.analysis import wording
+from harness.analysis.cases import case_metric, case_scores, lesion_shares
+from harness.analysis.results import Entry
+from harness.metrics.declaration import Metric
+from harness.store.records import Run, Sample
+from harness.views.figures import theme
+from harness.views.figures.theme import BLUE, shown, text
+
+
+def distribution_plot(entry: Entry, metric: Metric) -> go.Figure:
+    unit = case_metric(metric)
+    counts, edges = np.histogram(shown(case_scores(entry, metric), unit), bins=30)
+    drawn = theme.figure(wording.heading(unit), "Images")
+    drawn.add_bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, marker_color=BLUE, hoverinfo="x+y")
+    return drawn.update_layout(bargap=0.08)
+
+
+def size_plot(sample: Sample, entry: Entry, metric: Metric) -> go.Figure:
+    """A segmenter's score against the size of the true lesion. A log axis omits empty masks."""
+    drawn = theme.figure("Lesion size (% of the image)", wording.heading(metric))
+    drawn.add_scatter(
+        x=100 * lesion_shares(entry),
+        y=shown(case_scores(entry, metric), metric),
+        mode="markers",
+        marker={"color": BLUE, "size": 6, "opacity": 0.55},
+        hovertext=[text(case_id) for case_id in sample.ids],
+        hovertemplate="%{hovertext}<br>%{y:.2f} at %{x:.2f} % of the image<extra></extra>",
+    )
+    return drawn.update_xaxes(type="log", tickvals=[0.01, 0.1, 0.3, 1, 3, 10, 30, 100])
+
+
+def confusion_plot(counts: np.ndarray, name: str) -> go.Figure:
+    """From `harness.analysis.curves.confusion`. The shade is the share of the row."""
+    labels = [name, "other"]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    drawn = theme.rows_figure(labels, "Predicted", row_px=80)
+    drawn.update_xaxes(theme.ticks_of(labels)).update_yaxes(title_text="Truth")
+    cells = [
+        [f"{round(count, 1):,g} ({share:.0%})" for count, share in zip(*row, strict=True)]
+        for row in zip(counts, shares, strict=True)
+    ]
+    return drawn.add_heatmap(z=shares, text=cells, **theme.SHARE_CELLS | {"hoverinfo": "skip"})
+
+
+def training_curves(runs: list[Run]) -> dict[int, list[dict]]:
+    """By seed, for the runs that the harness trained."""
+    curves = {run.seed: run.provenance.get("training", {}).get("curve") for run in runs}
+    return {seed: curve for seed, curve in curves.items() if curve}
+
+
+def training_plot(runs: list[Run], field: str, title: str) -> go.Figure:
+    """One field of each epoch's record, "loss" or "validation", with a line a seed."""
+    drawn = theme.figure("Epoch", title, height=300)
+    for seed, curve in training_curves(runs).items():
+        drawn.add_scatter(
+            x=list(range(1, len(curve) + 1)),
+            y=[epoch.get(field) for epoch in curve],
+            name=f"Seed {seed}",
+            mode="lines" if len(curve) > 1 else "markers",
+        )
+    return drawn

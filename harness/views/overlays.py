@@ -1,0 +1,109 @@
+"""Small previews of one case: contours over the photograph, and where the prediction is wrong.
+
+Every picture is height × width × 3 RGB bytes. Masks are shrunk before anything is drawn, so lines
+are equally thick whatever the native size.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from harness.data.benchmark import Case
+from harness.metrics.mask import Mask
+from harness.store.folders import has_predictions, kept_predictions
+from harness.store.records import Run
+
+SIDE_PX = 384
+"""The longer side of a preview."""
+
+Colour = tuple[int, int, int]
+# Blue against yellow survives every common colour blindness, and neither is a colour of tissue.
+TRUTH: Colour = (0, 200, 255)
+PREDICTION: Colour = (255, 225, 0)
+AGREED: Colour = (235, 235, 235)
+CONTOUR_KEY = {"truth": TRUTH, "prediction": PREDICTION}
+ERROR_KEY = {"false negative": TRUTH, "false positive": PREDICTION, "found": AGREED}
+_NO_BACKGROUND, _NO_LESION, _RIM = (38, 42, 50), (96, 102, 114), (20, 20, 20)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The layers of one case at the size of a preview; None for those that are not on disk."""
+
+    photograph: np.ndarray | None
+    truth: np.ndarray | None
+    prediction: np.ndarray | None = None
+
+    def plain(self) -> np.ndarray:
+        """The photograph or, without one, the true mask in grey."""
+        if self.photograph is not None:
+            return self.photograph.copy()
+        return np.where(np.atleast_3d(self._truth()), _NO_LESION, _NO_BACKGROUND).astype(np.uint8)
+
+    def contours(self) -> np.ndarray:
+        picture = self.plain()
+        for mask, colour in ((self.truth, TRUTH), (self.prediction, PREDICTION)):
+            if mask is not None:
+                lines, _ = cv2.findContours(
+                    mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+                )
+                cv2.drawContours(picture, lines, -1, _RIM, 3, cv2.LINE_AA)
+                cv2.drawContours(picture, lines, -1, colour, 2, cv2.LINE_AA)
+        return picture
+
+    def errors(self) -> np.ndarray:
+        """False positives and negatives over the dimmed picture; contours if nothing is kept."""
+        if self.prediction is None:
+            return self.contours()
+        truth, predicted = self._truth(), self.prediction
+        picture = np.dstack([cv2.cvtColor(self.plain(), cv2.COLOR_RGB2GRAY) * 0.55] * 3)
+        for region, colour, opacity in (
+            (truth & predicted, AGREED, 0.55),
+            (truth & ~predicted, TRUTH, 0.85),
+            (~truth & predicted, PREDICTION, 0.85),
+        ):
+            picture[region] += opacity * (colour - picture[region])
+        return picture.round().astype(np.uint8)
+
+    def _truth(self) -> np.ndarray:
+        if self.truth is None:
+            raise ValueError("This preview has no mask.")
+        return self.truth
+
+
+def preview(case: Case, run: Run | None = None, side_px: int = SIDE_PX) -> Preview:
+    """With a segmenter's run, its kept prediction too. The case needs an image or a mask."""
+    predicted = None
+    if run and "tp" in run.columns and has_predictions(run):
+        with kept_predictions(run) as kept:
+            predicted = kept[case.id].mask
+    masked = case.record.mask and (run is None or "tp" in run.columns)
+    return shrink(
+        case.read_image() if case.record.image else None,
+        case.read_truth() if masked or not case.record.image else None,
+        predicted,
+        side_px,
+    )
+
+
+def shrink(
+    photograph: np.ndarray | None,
+    truth: Mask | None,
+    prediction: Mask | None = None,
+    side_px: int = SIDE_PX,
+) -> Preview:
+    native = next(layer.shape[:2] for layer in (truth, photograph) if layer is not None)
+    height, width = (max(1, round(side * side_px / max(native))) for side in native)
+    if photograph is not None:
+        method = cv2.INTER_AREA if photograph.shape[0] > height else cv2.INTER_CUBIC
+        photograph = cv2.resize(photograph, (width, height), interpolation=method)
+    masks = (mask and mask.sampled(height, width) for mask in (truth, prediction))
+    return Preview(photograph, *masks)
+
+
+def to_jpeg(picture: np.ndarray) -> bytes:
+    """With full colour resolution, which thin lines need."""
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 88]
+    colour = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    return cv2.imencode(".jpg", picture[..., ::-1], quality + colour)[1].tobytes()
