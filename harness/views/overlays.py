@@ -24,7 +24,7 @@ PREDICTION: Colour = (255, 225, 0)
 AGREED: Colour = (235, 235, 235)
 CONTOUR_KEY = {"truth": TRUTH, "prediction": PREDICTION}
 ERROR_KEY = {"false negative": TRUTH, "false positive": PREDICTION, "found": AGREED}
-_NO_BACKGROUND, _NO_LESION, _RIM = (38, 42, 50), (96, 102, 114), (20, 20, 20)
+_BACKGROUND, _LESION, _RIM = (38, 42, 50), (96, 102, 114), (20, 20, 20)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Preview:
         """The photograph or, without one, the true mask in grey."""
         if self.photograph is not None:
             return self.photograph.copy()
-        return np.where(np.atleast_3d(self._truth()), _NO_LESION, _NO_BACKGROUND).astype(np.uint8)
+        return np.array([_BACKGROUND, _LESION], np.uint8).take(self._truth(), axis=0)
 
     def contours(self) -> np.ndarray:
         picture = self.plain()
