@@ -63,13 +63,15 @@ class LeakFinder:
             exact = not unnamed or len(culprits) == 1
             remarks.insert(
                 0,
-                f"{'' if exact else 'At least '}{count:,} of the {n:,} {self.sample.split} images are in its training data ({listed(sorted(culprits))}).",
+                f"{'' if exact else 'At least '}{count:,} of the {n:,} {self.sample.split} images "
+                f"are in its training data ({listed(sorted(culprits))}).",
             )
         if unnamed and len(named) < n:
             absent = sorted({self._dataset(name.strip()) for name in unnamed})
             remarks.insert(
                 1,
-                f"To name them and score the rest, import {listed(absent)}; masks or labels suffice.",
+                f"To name them and score the rest, import {listed(absent)}; masks or labels "
+                "suffice.",
             )
             return Leak(count, None, " ".join(remarks))
         return Leak(count, sorted(named), " ".join(remarks))
@@ -94,7 +96,8 @@ class LeakFinder:
         if own and split == self.sample.split:
             return set(ids), 0, ""
 
-        seen, doubles, complete = set(), {}, False
+        seen, complete = set(), False
+        doubles: dict[str, str] = {}
         for source in self.benchmarks.values():
             if (
                 _family(name) not in (_family(source.name), _family(source.original or ""))
@@ -117,7 +120,10 @@ class LeakFinder:
         doubles = {case_id: twin for case_id, twin in doubles.items() if case_id not in seen}
         pairs = listed(f"{case_id} = {twin}" for case_id, twin in doubles.items())
         if own:
-            remark = f"The benchmark itself has {counted(len(doubles), 'image')} in both {self.sample.split} and {split} ({pairs}), which disqualifies nobody."
+            remark = (
+                f"The benchmark itself has {counted(len(doubles), 'image')} in both "
+                f"{self.sample.split} and {split} ({pairs}), which disqualifies nobody."
+            )
             return set(), 0, remark if doubles else ""
         key = f"{_family(original)}/{self.sample.split}"
         recorded = catalog().overlaps.get(key, {}).get(f"{_family(name)}/{split}".rstrip("/"), 0)

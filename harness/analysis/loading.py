@@ -160,6 +160,7 @@ def _why_set_aside(run: Run, sample: Sample) -> str:
         else "It can be compared only where the ground truth is the same."
     )
     return (
-        f"{run.submission} was scored against other ground truth (fingerprint {run.fingerprint[:12]}) "
-        f"than {sample.benchmark} has here ({sample.fingerprint[:12]}), so it is not compared. {fix}"
+        f"{run.submission} was scored against other ground truth (fingerprint "
+        f"{run.fingerprint[:12]}) than {sample.benchmark} has here ({sample.fingerprint[:12]}), "
+        f"so it is not compared. {fix}"
     )

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from harness import console
-from harness.cli import data, demo, entries, evaluating, ranking
+from harness.cli import data, demo, entries, evaluating, ranking, training
 from harness.errors import HarnessError
 
 app = typer.Typer(
@@ -27,6 +27,8 @@ app.command()(entries.show)
 app.command()(entries.export)
 app.command()(entries.remove)
 app.command()(evaluating.rescore)
+app.command()(training.train)
+app.command()(training.reproduce)
 app.add_typer(data.app, name="data")
 
 

@@ -18,7 +18,7 @@ def demo(
     from harness.cli.ranking import print_tables, print_verdict
     from harness.data.synthetic import ensure_demo
     from harness.evaluation.evaluate import Failure, evaluate_all
-    from harness.evaluation.plan import Options
+    from harness.evaluation.options import Options
     from harness.resources import SUBMISSIONS
     from harness.submission.loading import load_submission
     from harness.views.tables import board_table

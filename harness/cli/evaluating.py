@@ -54,11 +54,14 @@ def evaluate(
     memory_limit: Annotated[
         float | None, typer.Option(help="GB. Default: 3/4 of the machine's.")
     ] = None,
+    slurm: o.Slurm = False,
+    sbatch: o.Sbatch = None,
     as_json: o.Json = False,
 ) -> None:
     """Score submissions, store the results, and say where each stands."""
-    from harness.evaluation.evaluate import Failure, evaluate_all
-    from harness.evaluation.plan import Options
+    from harness.evaluation.evaluate import Failure
+    from harness.evaluation.options import Options
+    from harness.jobs.spread import Machines, evaluate_spread
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
 
@@ -80,7 +83,8 @@ def evaluate(
             )
         except (HarnessError, OSError) as error:
             unreadable.append(Failure(str(path), HarnessError(str(error))))
-    report(chain(unreadable, evaluate_all(submissions, options)), as_json)
+    machines = Machines(device, slurm, sbatch or ())
+    report(chain(unreadable, evaluate_spread(submissions, options, machines)), as_json)
 
 
 def report(outcomes: Iterable["list[Evaluation] | Failure"], as_json: bool) -> None:
@@ -132,7 +136,7 @@ def check(
 ) -> None:
     """List every problem of a submission, storing nothing."""
     from harness.evaluation.check import check
-    from harness.evaluation.plan import Options
+    from harness.evaluation.options import Options
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
 

@@ -33,3 +33,8 @@ LesionValues = Annotated[
 Scale = Annotated[
     float | None, typer.Option(min=1e-6, help="The mask value that means certainty, such as 100.")
 ]
+Slurm = Annotated[bool, typer.Option("--slurm", help="Run the models as jobs on a Slurm cluster.")]
+Sbatch = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="An sbatch option, such as partition=gpu. Repeatable."),
+]

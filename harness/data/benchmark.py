@@ -41,11 +41,11 @@ class Case:
 
     @property
     def image_path(self) -> Path | None:
-        return self.record.image and self.index.folder / self.record.image.name
+        return self.index.folder / self.record.image.name if self.record.image else None
 
     @property
     def image_hash(self) -> str | None:
-        return self.record.image and self.record.image.hash
+        return self.record.image.hash if self.record.image else None
 
     @property
     def shape(self) -> tuple[int, int]:

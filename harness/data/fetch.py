@@ -29,8 +29,8 @@ def fetch_dataset(
     spec = catalog().dataset(dataset)
     if not spec.downloads:
         raise HarnessError(
-            f"{spec.title} has its own terms, so it cannot be fetched. Get it from {spec.homepage}, "
-            f"unpack it, and run: harness data import {dataset} FOLDER"
+            f"{spec.title} has its own terms, so it cannot be fetched. Get it from "
+            f"{spec.homepage}, unpack it, and run: harness data import {dataset} FOLDER"
         )
     for split in splits if len(spec.splits) > 1 else ():
         if split not in spec.splits:
@@ -74,7 +74,7 @@ def _is_here(download: Download, index: Index | None) -> bool:
 
 
 def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: str) -> None:
-    """From the first address that works. `by_hand` is the command that finishes the job otherwise."""
+    """From the first address that works. Otherwise the command `by_hand` finishes the job."""
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)

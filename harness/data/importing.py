@@ -86,8 +86,8 @@ def _assign_splits(found: Found, spec: DatasetSpec, index: Index) -> dict[str, s
         if unplaced := sorted(ids - splits.keys()):
             raise HarnessError(
                 f"{place} is not one whole split of the official {spec.title}, and nothing says "
-                f"which split {listed(unplaced, 3)} belong to. Put them in folders named train, val "
-                "or test and import with --as NAME, or import the label CSVs with them."
+                f"which split {listed(unplaced, 3)} belong to. Put them in folders named train, "
+                "val or test and import with --as NAME, or import the label CSVs with them."
             )
     return splits
 
@@ -160,7 +160,10 @@ def _check_official(index: Index, spec: DatasetSpec, dataset: str) -> None:
                 )
         pixels = sum(math.prod(mask.shape) for mask in masks.values())
         if masks and known.mask_pixels not in (None, pixels):
-            reason = f"{which} masks have {pixels:,} pixels, not {known.mask_pixels:,}, so some were resized"
+            reason = (
+                f"{which} masks have {pixels:,} pixels, not {known.mask_pixels:,}, so some were "
+                "resized"
+            )
             raise _NotOfficial(dataset, reason)
         truth = fingerprint({case_id: mask.truth for case_id, mask in masks.items()})
         if masks and known.fingerprint not in (None, truth):

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.console import note, warn
+from harness.console import warn
 from harness.data.benchmark import Benchmark
-from harness.data.catalog import SPLITS, BenchmarkSpec, split_by_hash
+from harness.data.catalog import BenchmarkSpec
 from harness.data.index import CaseRecord, Index, updating
-from harness.data.labels import read_labels
-from harness.data.layouts import MASK_WORDS, split_named_in
+from harness.data.layouts import MASK_WORDS
+from harness.data.metadata import check_patients, describe, split_by_folders, split_by_shares
 from harness.data.storing import (
     benchmarks_on,
     check_new_name,
@@ -25,11 +25,10 @@ from harness.files.images import SUFFIXES
 from harness.files.masks import Encoding
 from harness.files.matching import IdFinder, fold, match, words
 from harness.files.sources import File, list_files, single_file
-from harness.files.tables import Row, Table, read_table
+from harness.files.tables import read_table
 from harness.metrics.registry import metrics_of
 from harness.store.records import Task
 
-_PATIENT_HEADINGS = (["patient"], ["patient", "id"], ["patientid"], ["subject"], ["subject", "id"])
 _MASK_SUFFIX = re.compile(rf"[_\-. ](?:{'|'.join(MASK_WORDS)})$", re.IGNORECASE)
 _MASK_PREFIX = re.compile(r"^(?:mask|gt|seg|label)[_\-. ]", re.IGNORECASE)
 
@@ -68,11 +67,11 @@ def add_dataset(
         before = index.model_copy(deep=True)
         index.cases = {case_id: CaseRecord(split="test") for case_id in ids}
         index.sources = {}
-        _split_by_folders(index, mask_of or image_of)
-        _describe(index, labels, metadata, classes, groups, patient)
+        split_by_folders(index, mask_of or image_of)
+        describe(index, labels, metadata, classes, groups, patient)
         if shares:
-            _split_by_shares(index, shares)
-        _check_patients(index)
+            split_by_shares(index, shares)
+        check_patients(index)
         index.own_benchmarks = _specs(index, bool(masks), metric)
         for case_id, mask in (store_masks(index, mask_of, stated, masks) if masks else {}).items():
             index.cases[case_id].mask = mask
@@ -139,7 +138,8 @@ def _paired(files: list[File], ids: list[str], source: Path | None) -> dict[str,
     matches = match([(file.name.name, file) for file in files], ids, source)
     if matches.extra:
         raise HarnessError(
-            f"{source} has files without a partner: {listed(matches.extra)}. Every mask needs its image."
+            f"{source} has files without a partner: {listed(matches.extra)}. Every mask needs its "
+            "image."
         )
     return dict(zip(ids, matches.items, strict=True))
 
@@ -156,101 +156,6 @@ def _labelled(ids: list[str], labels: Path) -> list[str]:
     if len(kept) < len(ids):
         warn(f"Left out {counted(len(ids) - len(kept), 'image')} that {labels} does not list.")
     return kept
-
-
-def _rows(path: Path, ids: list[str]) -> tuple[Table, list[Row]]:
-    finder = IdFinder(ids)
-    table = read_table(single_file(path), lambda cell: bool(finder.find(cell)))
-    return table, match([(row.id, row) for row in table.rows], ids, path, "row").items
-
-
-def _describe(
-    index: Index,
-    labels: Path | None,
-    metadata: Path | None,
-    classes: Sequence[str],
-    groups: Sequence[str],
-    patient: str | None,
-) -> None:
-    """Fills in labels, and the split, patient and subgroups that a table gives."""
-    ids, reserved = list(index.cases), []
-    if not (source := metadata or labels):
-        if groups or patient:
-            raise HarnessError(
-                "--group and --patient name columns of a table: give --metadata CSV."
-            )
-        return
-    table, rows = _rows(source, ids)
-    headings = table.columns.values()
-    patient = patient or next((h for h in headings if words(h) in _PATIENT_HEADINGS), None)
-    split = next((h for h in headings if words(h) == ["split"]), None)
-    reserved = [table.column(heading) for heading in (patient, split) if heading]
-    by_group = {"_".join(words(group)): table.column(group) for group in groups}
-    if "size" in by_group:
-        raise HarnessError("'size' is the built-in grouping by lesion size. Rename that column.")
-    spelling: dict[tuple[int, str], str] = {}
-
-    def cell(row: Row, column: int) -> str:  # "Arm" and "arm" are one subgroup
-        text = row.cells.get(column, "")
-        return spelling.setdefault((column, fold(text)), text)
-
-    for case, row in zip(index.cases.values(), rows, strict=True):
-        case.groups = {group: cell(row, column) for group, column in by_group.items()}
-        if patient:
-            case.patient = cell(row, reserved[0])
-            if not case.patient:
-                raise HarnessError(table.fault(row, reserved[0], "every case needs its patient."))
-        if split:
-            case.split = split_named_in([cell(row, reserved[-1])]) or ""
-            if not case.split:
-                raise HarnessError(table.fault(row, reserved[-1], "it must be train, val or test."))
-    if labels:
-        table, rows = _rows(labels, ids) if metadata else (table, rows)
-        taken = [] if metadata else [*reserved, *by_group.values()]
-        for case, values in zip(
-            index.cases.values(), read_labels(table, rows, classes, taken), strict=True
-        ):
-            case.labels, index.classes = values, list(values)
-
-
-def _split_by_folders(index: Index, files: dict[str, File]) -> None:
-    named = {i: split_named_in(files[i].name.parts[1:-1]) for i in index.cases if i in files}
-    if all(named.values()) and "test" in named.values():
-        for case_id, split in named.items():
-            index.cases[case_id].split = str(split)
-
-
-def _split_by_shares(index: Index, shares: str) -> None:
-    numbers = [int(part) for part in re.findall(r"\d{1,3}", shares)]
-    if len(numbers) != 3 or sum(numbers) != 100:
-        raise HarnessError(
-            f"--splits takes percentages of train, val and test, like 70/10/20, not '{shares}'."
-        )
-    # All of a patient's images go to one split.
-    unit = {case_id: case.patient or case_id for case_id, case in index.cases.items()}
-    units = set(unit.values())
-    sizes = {
-        split: round(len(units) * share / 100) for split, share in zip(SPLITS, numbers, strict=True)
-    }
-    split_of = {
-        u: split for split, part in split_by_hash(index.name, units, sizes).items() for u in part
-    }
-    for case_id, case in index.cases.items():
-        case.split = split_of[unit[case_id]]
-
-
-def _check_patients(index: Index) -> None:
-    if not index.ids("test"):
-        raise HarnessError("No case falls in the test split. Give it at least one.")
-    tested = {case.patient for case in index.cases.values() if case.split == "test"}
-    if shared := {c.patient for c in index.cases.values() if c.split != "test"} & tested - {None}:
-        warn(
-            f"Patients in the test split have images in another too: {listed(sorted(map(str, shared)))}."
-        )
-    if None not in tested:
-        note(
-            f"Intervals and tests will treat each of the {len(tested):,} test patients as a cluster."
-        )
 
 
 def _specs(index: Index, has_masks: bool, metric: str | None) -> dict[str, BenchmarkSpec]:
@@ -279,5 +184,6 @@ def _warn_of_odd_masks(index: Index) -> None:
         warn(f"{shares.count(0)} of the {len(shares)} masks are empty.")
     if 2 * sum(share > 0.6 for share in shares) > len(shares):
         warn(
-            "The lesion fills most of most images. The masks look inverted: lesion must be the brighter value."
+            "The lesion fills most of most images. The masks look inverted: lesion must be the "
+            "brighter value."
         )

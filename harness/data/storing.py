@@ -59,7 +59,8 @@ def check_shapes(index: Index, exact: bool) -> None:
         )
     if differing:
         warn(
-            f"{counted(len(differing), 'image')} and their masks differ in size: {listed(differing, 3)}."
+            f"{counted(len(differing), 'image')} and their masks differ in size: "
+            f"{listed(differing, 3)}."
         )
 
 

@@ -62,7 +62,7 @@ def draw_case(number: int) -> tuple[np.ndarray, np.ndarray, bool]:
         return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
     depth = _outline(rng, y, x, atypia) + (0.02 + 0.05 * atypia) * noise(16)
-    skin = np.float32([226, 180, 160]) * rng.uniform(0.78, 1.06) + rng.normal(0, 5, 3)
+    skin = np.array([226, 180, 160], np.float32) * rng.uniform(0.78, 1.06) + rng.normal(0, 5, 3)
     image = skin * (1 + 0.025 * noise(5) + 0.012 * noise(48))[..., None]
 
     contrast = rng.uniform(0.16, 0.3) if rng.random() < 0.2 else rng.uniform(0.45, 0.95)
@@ -71,7 +71,9 @@ def draw_case(number: int) -> tuple[np.ndarray, np.ndarray, bool]:
         edge * contrast * np.clip(0.75 + 0.3 * depth + 0.1 * noise(40) + 0.12 * noise(9), 0, 1)
     )
     veil = np.clip(atypia * (0.5 + 0.6 * noise(8)), 0, 1)[..., None]
-    colour = np.float32([112, 62, 36]) * (1 - veil) + np.float32([44, 42, 62]) * veil
+    colour = (
+        np.array([112, 62, 36], np.float32) * (1 - veil) + np.array([44, 42, 62], np.float32) * veil
+    )
     image += pigment[..., None] * (colour - image)
 
     _add_hair(rng, image)
@@ -100,7 +102,7 @@ def _add_hair(rng: np.random.Generator, image: np.ndarray) -> None:
         start, bend, end = rng.uniform(-0.2, 1.2, (3, 2)) * (width, height)
         curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
         cv2.polylines(strands, [(curve * 16).astype(np.int32)], False, (255,), 1, cv2.LINE_AA, 4)
-    image += strands[..., None] / 300 * (np.float32([45, 32, 28]) - image)
+    image += strands[..., None] / 300 * (np.array([45, 32, 28], np.float32) - image)
 
 
 def _encoded(pixels: np.ndarray, name: str, location: Path) -> File:

@@ -9,7 +9,7 @@ from harness.console import warn
 from harness.errors import HarnessError
 from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
 from harness.evaluation.live import evaluate_live
-from harness.evaluation.plan import Options
+from harness.evaluation.options import Options
 from harness.runner.settings import RunSettings
 from harness.submission.loading import load_submission
 

@@ -7,15 +7,11 @@ from dataclasses import replace
 from harness.console import note
 from harness.data.benchmark import Benchmark, open_benchmark
 from harness.errors import HarnessError
+from harness.evaluation.choosing import choose_benchmarks, prediction_files
 from harness.evaluation.from_model import ModelOutputs
-from harness.evaluation.plan import (
-    Options,
-    check_files,
-    choose_benchmarks,
-    plan,
-    prediction_files,
-    untrained,
-)
+from harness.evaluation.options import Options
+from harness.evaluation.plan import check_files, plan
+from harness.evaluation.trained import untrained
 from harness.runner.process import UntrainedModel
 from harness.submission.loading import Submission
 from harness.submission.training_data import resolve_training_data
@@ -76,8 +72,7 @@ def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iter
     try:
         for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
             for job in entry:
-                outputs = job.source()
-                assert isinstance(outputs, ModelOutputs)
-                outputs.try_out()
+                assert isinstance(job.source, ModelOutputs)
+                job.source.try_out()
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None

@@ -11,8 +11,11 @@ from harness.analysis.summary import Summary, summarise
 from harness.console import warn
 from harness.data.benchmark import Benchmark
 from harness.errors import HarnessError, listed
-from harness.evaluation.plan import Job, Options, choose_benchmarks, plan, untrained
+from harness.evaluation.choosing import choose_benchmarks
+from harness.evaluation.options import Options
+from harness.evaluation.plan import Job, plan
 from harness.evaluation.runs import make_run, new_run
+from harness.evaluation.trained import untrained
 from harness.metrics.registry import find_metric, metrics_of
 from harness.runner.process import UntrainedModel
 from harness.store import database, folders
@@ -57,7 +60,10 @@ class Evaluation:
             if not summary or summary.value is None
             else wording.stated(summary.value, summary.metric)
         )
-        return f"<{self.run.submission} on {wording.place(self.sample)}, seed {self.run.seed}: {score}>"
+        return (
+            f"<{self.run.submission} on {wording.place(self.sample)}, seed {self.run.seed}: "
+            f"{score}>"
+        )
 
 
 @dataclass(frozen=True)
@@ -145,8 +151,9 @@ def _evaluate_on(
     sample = benchmark.sample(options.split)
     if changed := benchmark.index.changed_sources():
         warn(
-            f"The ground truth in {listed(changed)} has changed since it was brought in. Scores use "
-            f"the copy taken then. To use the new, repeat the `harness data` command with --replace."
+            f"The ground truth in {listed(changed)} has changed since it was brought in. Scores "
+            "use the copy taken then. To use the new, repeat the `harness data` command with "
+            "--replace."
         )
     try:
         for jobs in plan(submission, benchmark, options):

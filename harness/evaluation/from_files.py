@@ -117,7 +117,7 @@ class MaskFiles:
             case = self._case_of[file]
             raster = _decode(file, case)
             prediction = rule.apply(raster, case.shape)
-            return raster.survey, prediction and scorer.score(case, prediction)
+            return raster.survey, scorer.score(case, prediction) if prediction else None
 
         read_together(
             list(self._case_of), read, self.source.stated, self.source.path, scorer.collect
@@ -160,7 +160,8 @@ class ProbabilityTable:
             raise HarnessError("\n".join(faults[:_MOST_ROWS_NAMED] + rest))
         if matches.extra:
             note(
-                f"Ignored {counted(len(matches.extra), 'extra row')} of {file}: {listed(matches.extra, 3)}."
+                f"Ignored {counted(len(matches.extra), 'extra row')} of {file}: "
+                f"{listed(matches.extra, 3)}."
             )
         self.probabilities = np.array(values, float)
         self.content = hash_json(values)

@@ -1,4 +1,4 @@
-"""Predictions that come from a model: its raw outputs are checked, then turned into probabilities."""
+"""Predictions that come from a model: its raw outputs are checked, then made probabilities."""
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
@@ -87,7 +87,8 @@ class ModelOutputs:
                 yield case, output
         if self.logits and low >= 0 and high <= 1 and (not self.classes or len(cases) >= 10):
             raise HarnessError(
-                f"{self.who} is declared to return logits, but all its outputs lie in [0, 1]: these "
+                f"{self.who} is declared to return logits, but all its outputs lie in [0, 1]: "
+                "these "
                 'look like probabilities. Set output = "probabilities".'
             )
 

@@ -4,7 +4,7 @@ import copy
 import inspect
 import statistics
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from harness.data.benchmark import open_benchmark
 from harness.errors import HarnessError
 from harness.evaluation.evaluate import Evaluation, store_entry
 from harness.evaluation.from_model import ModelOutputs
-from harness.evaluation.plan import Job, Options
+from harness.evaluation.options import Options
+from harness.evaluation.plan import Job
 from harness.files.text import validate
 from harness.hashing import hash_bytes, hash_json
 from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
@@ -43,7 +44,7 @@ class _InProcess:
 
 
 def evaluate_live(
-    model: Callable[..., Any], name: str | None, settings: dict[str, Any], options: Options
+    model: Any, name: str | None, settings: dict[str, Any], options: Options
 ) -> list[Evaluation]:
     """`settings` are the keys of a manifest's [model] table, and `description`."""
     if not name or not options.benchmarks:
@@ -51,7 +52,7 @@ def evaluate_live(
             "A live model needs a name and a benchmark: evaluate(model, 'kvasir', name='my-net')."
         )
     is_module = hasattr(model, "state_dict")
-    described = {
+    described: dict[str, Any] = {
         key: settings.pop(key) for key in ("description", "authors", "url") if key in settings
     }
     table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
@@ -66,7 +67,7 @@ def evaluate_live(
         # A copy, so that the caller's module keeps its device, layout and training mode.
         runner = _InProcess(
             ModuleRunner(copy.deepcopy(model), spec) if is_module else FunctionRunner(model)
-        )  # type: ignore[arg-type]
+        )
         for benchmark in map(open_benchmark, options.benchmarks):
             outputs = ModelOutputs(
                 manifest.model, runner, benchmark, benchmark.cases(options.split, images=True)
@@ -79,9 +80,9 @@ def evaluate_live(
                 version,
                 content,
                 training,
-                lambda o=outputs: o,
+                outputs,
                 {"kind": "module" if is_module else "function"},
-            )  # type: ignore[misc]
+            )
             evaluations += store_entry([job], manifest, benchmark, options, keep_declared=False)
     except ModelError as error:
         raise HarnessError(str(error)) from None

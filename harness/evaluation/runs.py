@@ -61,7 +61,7 @@ def make_run(job: Job, benchmark: Benchmark, sample: Sample, metrics: Collection
                 label,
             )
         return _score(
-            replace(run, provenance=job.provenance), job.source(), benchmark, sample, metrics, label
+            replace(run, provenance=job.provenance), job.source, benchmark, sample, metrics, label
         )
 
 
@@ -177,5 +177,6 @@ class KeptRun:
 
     def _needs_eval(self, reason: str) -> HarnessError:
         return HarnessError(
-            f"{self.run.submission} cannot be rescored on {self.run.benchmark}: {reason}. Run `harness eval` on it again."
+            f"{self.run.submission} cannot be rescored on {self.run.benchmark}: {reason}. Run "
+            "`harness eval` on it again."
         )

@@ -90,7 +90,8 @@ def _mask_warnings(columns: dict[str, np.ndarray], histograms: np.ndarray | None
     empty, equal = int((tp + fp == 0).sum()), int(((fp + fn == 0) & (tp > 0)).sum())
     if columns["mcc"].mean() < -0.2:
         warnings.append(
-            "The masks look inverted: the lesion must be the brighter value. They were scored as given."
+            "The masks look inverted: the lesion must be the brighter value. They were scored as "
+            "given."
         )
     if 2 * empty > n:
         warnings.append(f"{empty} of the {n} predicted masks are empty. They were scored as given.")
@@ -110,7 +111,8 @@ def score_probabilities(
     cases: Sequence[Case], classes: Sequence[str], probabilities: np.ndarray
 ) -> Scores:
     """`probabilities` is cases × classes."""
-    columns, warnings = {}, []
+    columns: dict[str, np.ndarray] = {}
+    warnings = []
     metrics = classification.metrics(classes)
     for name, predicted in zip(classes, probabilities.astype(float).T, strict=True):
         labels = np.array([case.labels[name] for case in cases], float)
@@ -118,8 +120,8 @@ def score_probabilities(
         auc = metrics[f"auc_{name}"].value(columns)
         if auc is not None and auc < 0.35:
             warnings.append(
-                f"The probabilities of {name} look inverted, or are another class's (AUC {auc:.2f}). "
-                "They were scored as given."
+                f"The probabilities of {name} look inverted, or are another class's (AUC "
+                f"{auc:.2f}). They were scored as given."
             )
         if np.array_equal(labels, predicted):
             warnings.append(f"The probabilities of {name} are equal to the ground truth.")

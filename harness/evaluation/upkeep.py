@@ -33,7 +33,8 @@ def rescore(
                 and runs[0].origin != "local"
             ):
                 note(
-                    f"{name} on {benchmark_name} was imported without predictions; leaving it as it is."
+                    f"{name} on {benchmark_name} was imported without predictions; leaving it as "
+                    "it is."
                 )
                 continue
             here = open_benchmark(benchmark_name)

@@ -101,7 +101,8 @@ def read_together(
     except HarnessError:
         rule = Rule()
     while True:
-        survey, disputed = Survey(), []
+        survey = Survey()
+        disputed: list[A] = []
 
         def results(rule: Rule = rule, disputed: list[A] = disputed) -> Iterator[B]:
             nonlocal survey

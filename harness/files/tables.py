@@ -66,7 +66,7 @@ def parse_number(cell: str) -> float | None:
 
 def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
     """The rows below any title and header. `is_id` recognises IDs, where they are known."""
-    lines = _split_lines(file)
+    lines = split_lines(file)
     headed = _find_header(lines, is_id)
     header = lines[headed][1] if headed is not None else {}
     body = [
@@ -88,17 +88,23 @@ def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
             )
     used = sorted({column for row in cases for column in row.cells} | header.keys() - {id_column})
     columns = {column: header.get(column, "") for column in used}
-    # The row numbers that pandas and R put before the IDs.
-    counters = [c for c in used if c < id_column and words(columns[c])[:1] in ([], ["unnamed"], ["index"])
-                and len({r.cells.get(c) for r in cases if r.cells.get(c, "").isdigit()}) == len(cases)]  # fmt: skip
-    return Table(file, {c: name for c, name in columns.items() if c not in counters}, rows)
+    # pandas and R put row numbers before the IDs.
+    for column in (column for column in used if column < id_column):
+        numbers = {cell for row in cases if (cell := row.cells.get(column, "")).isdigit()}
+        if len(numbers) == len(cases) and words(columns[column])[:1] in (
+            [],
+            ["unnamed"],
+            ["index"],
+        ):
+            del columns[column]
+    return Table(file, columns, rows)
 
 
 def find_class_columns(
     table: Table, classes: Sequence[str], positional: bool = True, predicted: bool = False
 ) -> dict[str, int]:
     """Each class's column: by heading where they are named, otherwise in order."""
-    named = {}
+    named: dict[str, int] = {}
     for name in classes:
         found = [
             i for i, heading in table.columns.items() if _names(heading, name, classes, predicted)
@@ -136,15 +142,13 @@ def _names(heading: str, name: str, classes: Sequence[str], predicted: bool) -> 
     rest = {*said} - {*wanted}
     if rest & _OPPOSITES or (predicted and rest & _NOT_PREDICTED):
         return False
-    return {*wanted} <= {*said} or bool(
-        rest & {*_ALIASES.get(name, ())} or {*said} & {*_ALIASES.get(name, ())}
-    )
+    return {*wanted} <= {*said} or not {*said}.isdisjoint(_ALIASES.get(name, ()))
 
 
 Cells = dict[int, str]
 
 
-def _split_lines(file: File) -> list[tuple[int, Cells]]:
+def split_lines(file: File) -> list[tuple[int, Cells]]:
     if file.suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise HarnessError(f"{file} is a workbook. Save its sheet as CSV.")
     text = read_text(file)

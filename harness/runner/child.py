@@ -274,10 +274,9 @@ def make_runner(spec: Spec) -> ModuleRunner | FunctionRunner:
     model = build_model(spec)
     if weights:
         load_weights(model, weights, spec["weights_prefix"])
-    elif parameters := list(model.parameters()):
-        # build() may load its own weights. If it does not, a second build differs from the first.
-        if not all(map(torch.equal, parameters, build_model(spec).parameters())):
-            raise Untrained("The model has random weights.")
+    # build() may load its own weights. If it does not, a second build differs from the first.
+    elif not all(map(torch.equal, model.parameters(), build_model(spec).parameters())):
+        raise Untrained("The model has random weights.")
     return ModuleRunner(model, spec)
 
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -23,7 +23,7 @@ from harness.errors import HarnessError
 from harness.hashing import hash_json
 from harness.limits import MAX_PIXELS
 from harness.runner import child, sandbox
-from harness.runner.settings import RunSettings
+from harness.runner.settings import RunSettings, WorkspaceSettings
 from harness.runner.watchdog import Watchdog
 from harness.submission.loading import Submission
 from harness.workspace import home, write_atomically
@@ -37,7 +37,8 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**31),
 }
 _DOWNLOAD = re.compile(
-    r"LocalEntryNotFound|OfflineMode|URLError|gaierror|ConnectError|NameResolution|Network is unreachable"
+    r"LocalEntryNotFound|OfflineMode|URLError|gaierror|ConnectError|NameResolution|Network is "
+    r"unreachable"
 )
 _FACTS = {
     "device": str,
@@ -67,16 +68,12 @@ def model_spec(
 class ModelProcess:
     def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
         self.submission, self.weights, self.settings = submission, weights, settings
-        self.limits = settings.limits()
-        obstacle = sandbox.why_unavailable() if settings.isolate else "--no-isolation was given"
-        if obstacle and self.limits.require_isolation:
-            raise HarnessError(f"{home() / 'settings.toml'} requires isolation, but {obstacle}.")
-        if obstacle and settings.isolate:
-            warn(f"The model runs without isolation, and is marked so: {obstacle}.")
-        self.facts: dict[str, Any] = {"isolated": not obstacle}
+        self.facts: dict[str, Any] = {}
         """For the run's provenance; complete once every output has been read."""
 
-    def outputs(self, images: Iterable[np.ndarray], count: int) -> Iterator[np.ndarray]:
+    def outputs(
+        self, images: Iterable[np.ndarray], count: int
+    ) -> Generator[np.ndarray, None, None]:
         """The model's output for each image. Closing the iterator ends the process."""
         with ExitStack() as stack:
             requests, replies, watchdog = self._start(stack)
@@ -96,7 +93,18 @@ class ModelProcess:
             self.facts["latency_ms"] = 1000 * statistics.median(seconds)
             self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
 
+    def _may_isolate(self, limits: WorkspaceSettings) -> bool:
+        settings = self.settings
+        obstacle = sandbox.why_unavailable() if settings.isolate else "--no-isolation was given"
+        if obstacle and limits.require_isolation:
+            raise HarnessError(f"{home() / 'settings.toml'} requires isolation, but {obstacle}.")
+        if obstacle and settings.isolate:
+            warn(f"The model runs without isolation, and is marked so: {obstacle}.")
+        return not obstacle
+
     def _start(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes], Watchdog]:
+        limits = self.settings.limits()
+        self.facts["isolated"] = self._may_isolate(limits)
         (their_requests, requests), (replies, their_replies) = _pipe(), _pipe()
         their_lifeline, lifeline = os.pipe()
         stack.callback(os.close, lifeline)
@@ -120,7 +128,7 @@ class ModelProcess:
         )
         for descriptor in theirs:
             os.close(descriptor)
-        watchdog = Watchdog(process, self.limits)
+        watchdog = Watchdog(process, limits)
         stack.callback(watchdog.stop)
         return os.fdopen(requests, "wb"), stack.enter_context(os.fdopen(replies, "rb")), watchdog
 
@@ -194,10 +202,10 @@ class ModelProcess:
             return ""
         if _DOWNLOAD.search(trace):
             return (
-                "\nIt tried a download, and isolation blocks the network. Build the network without "
-                "pretrained weights (encoder_weights=None, pretrained=False), since `weights` "
-                "replaces them; or, for your own code, run it once with --no-isolation to fill "
-                "the model cache"
+                "\nIt tried a download, and isolation blocks the network. Build the network "
+                "without pretrained weights (encoder_weights=None, pretrained=False), since "
+                "`weights` replaces them; or, for your own code, run it once with --no-isolation "
+                "to fill the model cache"
             )
         if re.search("ModuleNotFoundError|FileNotFoundError|Read-only file system", trace):
             return (

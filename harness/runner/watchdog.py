@@ -53,11 +53,13 @@ class Watchdog:
             since = self.waiting_since
             if self.peak_bytes > self.limits.memory_limit_gb * 2**30:
                 self._end(
-                    f"used more than the memory limit of {self.limits.memory_limit_gb:.3g} GB. If it needs more, raise --memory-limit"
+                    f"used more than the memory limit of {self.limits.memory_limit_gb:.3g} GB. If "
+                    "it needs more, raise --memory-limit"
                 )
             elif since and time.monotonic() - since > self.limits.time_limit_s:
                 self._end(
-                    f"gave no result within the time limit of {self.limits.time_limit_s:g} s. If it is slow and does not hang, raise --time-limit"
+                    f"gave no result within the time limit of {self.limits.time_limit_s:g} s. If "
+                    "it is slow and does not hang, raise --time-limit"
                 )
             elif len(self._family) > _MOST_PROCESSES:
                 self._end(f"started more than the limit of {_MOST_PROCESSES} processes")
@@ -74,7 +76,8 @@ class Watchdog:
                 total += len(chunk)
                 if total > MAX_MODEL_OUTPUT_BYTES:
                     self._end(
-                        f"printed more than the output limit of {MAX_MODEL_OUTPUT_BYTES >> 20} MB. Make it quieter"
+                        f"printed more than the output limit of {MAX_MODEL_OUTPUT_BYTES >> 20} "
+                        "MB. Make it quieter"
                     )
                     return
 

@@ -75,8 +75,7 @@ def _files(root: Path, allowed: list[Path]) -> Iterator[Path]:
 def _is_code(path: Path, protected: set[Path]) -> bool:
     name = path.name.lower()
     return not (
-        (name.startswith((".", "readme", "license", "licence"))
-        and path.suffix != ".py")
+        (name.startswith((".", "readme", "license", "licence")) and path.suffix != ".py")
         or name in ("__pycache__", MANIFEST)
         or path.suffix.lower() in _DESCRIPTIVE
         or path in protected

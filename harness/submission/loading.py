@@ -107,11 +107,9 @@ def _children(path: Path) -> list[Path]:
 
 def _refuse_code(path: Path) -> None:
     children = _children(path)
-    if misnamed := [
-        p for p in children if p.name.lower().startswith(("submission.t", "submissions.t"))
-    ]:
-        if ".toml" in misnamed[0].name.lower():
-            raise HarnessError(f"Rename {misnamed[0]} to {MANIFEST}.")
+    for child in children:
+        if re.fullmatch(r"submissions?\.toml.*", child.name, re.IGNORECASE):
+            raise HarnessError(f"Rename {child} to {MANIFEST}.")
     code = {".py", ".pt", ".pth", ".ckpt", ".safetensors"}
     files = [p for p in children or [path] if not p.name.startswith((".", "__"))]
     if files and all(p.suffix in code or p.suffix == ".md" for p in files):

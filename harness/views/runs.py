@@ -8,6 +8,7 @@ from harness.analysis import wording
 from harness.analysis.results import Entry, Results
 from harness.analysis.selection import secondary_metrics
 from harness.analysis.summary import Summary, summarise
+from harness.errors import counted
 from harness.store.records import Run, Sample
 from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
 
@@ -30,7 +31,8 @@ def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     columns += [column("SD, images", "sd")] * (sample.task == "segmentation")
     columns += [column("SD, seeds", "sd_seeds")] * (len(entry.runs) > 1)
     seeds = ", ".join(str(run.seed) for run in entry.runs)
-    title = f"{entry.name} on {wording.place(sample)}: {len(sample.ids):,} images, seed{'s' * (len(entry.runs) > 1)} {seeds}"
+    title = f"{entry.name} on {wording.place(sample)}: {counted(len(sample.ids), 'image')}, "
+    title += f"seed{'s' * (len(entry.runs) > 1)} {seeds}"
     notes = ["~ marks an approximate interval."] * any(s.approximate for s in summaries)
     return Table(title, [*columns, column("95 % interval", "ci")], notes)
 
@@ -45,7 +47,7 @@ def _cell(summary: Summary, field: str) -> Cell:
 
 
 def per_image_records(sample: Sample, runs: Sequence[Run]) -> list[dict[str, Value]]:
-    """A row for each image and seed: the four counts and every metric, or labels and probabilities."""
+    """A row for each image and seed: counts and every metric, or labels and probabilities."""
     records: list[dict[str, Value]] = []
     for run in runs:
         names = (
@@ -102,9 +104,17 @@ def provenance_facts(run: Run) -> dict[str, str]:
     trained_on = (
         "undeclared" if run.trained_on is None else ", ".join(run.trained_on) or "none of our data"
     )
-    facts = {"description": run.description, "authors": run.authors, "url": run.url, "trained on": trained_on,
-             "created": run.created, "origin": run.origin, "version": run.version[:12],
-             "content": run.content[:12], "fingerprint": run.fingerprint[:12]}  # fmt: skip
+    facts = {
+        "description": run.description,
+        "authors": run.authors,
+        "url": run.url,
+        "trained on": trained_on,
+        "created": run.created,
+        "origin": run.origin,
+        "version": run.version[:12],
+        "content": run.content[:12],
+        "fingerprint": run.fingerprint[:12],
+    }
     facts |= {k.replace("_", " "): _spelt(v) for k, v in run.provenance.items() if k != "citation"}
     return {label: text for label, text in facts.items() if text}
 

@@ -1,0 +1,76 @@
+"""Which of the checkpoints that `harness train` made an evaluation uses."""
+
+import os
+from pathlib import Path
+
+from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.errors import HarnessError, listed, unknown
+from harness.evaluation.options import Options
+from harness.submission.checkpoints import Checkpoint, find_checkpoints, trained_variants
+from harness.submission.identity import version_of
+from harness.submission.loading import Submission
+
+
+def untrained(submission: Submission, benchmark: Benchmark, options: Options) -> HarnessError:
+    name, source = submission.manifest.name, trained_on_benchmark(benchmark, options)
+    words = [f"--recipe {options.recipe}"] * bool(options.recipe) + [f"--seed {options.seed}"] * (
+        options.seed is not None
+    )
+    words += [
+        f"--set '{key}={str(value).lower() if isinstance(value, bool) else value}'"
+        for key, value in submission.settings.items()
+    ]
+    folder = (
+        os.path.relpath(submission.folder)
+        if submission.folder.is_relative_to(Path.cwd())
+        else submission.folder
+    )
+    command = " ".join([f"harness train {folder} -b {source}", *words])
+    if "train" not in benchmark.sizes and not options.source:
+        command = f"harness train {folder} -b OTHER, then this command with --from OTHER"
+    have = [
+        f"--recipe {recipe} --from {on}" for recipe, on in trained_variants(version_of(submission))
+    ]
+    return HarnessError(
+        f"{name} has no trained weights for {source}, and random weights are never scored. Set "
+        f"`weights` in its manifest, or run: {command}"
+        + (f"\nIt has checkpoints for: {listed(have)}." if have else "")
+    )
+
+
+def trained_on_benchmark(benchmark: Benchmark, options: Options) -> str:
+    if options.source and options.source.lower() not in (names := all_benchmarks()):
+        raise unknown("benchmark", options.source, names)
+    return (options.source or benchmark.name).lower()
+
+
+def _asks_for_checkpoints(submission: Submission, options: Options) -> bool:
+    return bool(options.recipe or options.source or submission.recipe_settings)
+
+
+def may_use_checkpoints(submission: Submission, options: Options) -> bool:
+    return _asks_for_checkpoints(submission, options) or not submission.model.weights
+
+
+def needs_training(submission: Submission, options: Options) -> bool:
+    manifest = submission.manifest
+    unweighted = manifest.train is not None and not submission.model.weights
+    return bool(manifest.model) and (unweighted or _asks_for_checkpoints(submission, options))
+
+
+def checkpoints_for(
+    submission: Submission, benchmark: Benchmark, options: Options
+) -> dict[str, list[Checkpoint]]:
+    """By recipe: the one asked for, else `standard`, else whichever have been trained."""
+    version, source = version_of(submission), trained_on_benchmark(benchmark, options)
+    trained = [recipe for recipe, on in trained_variants(version) if on == source]
+    recipes = (
+        [options.recipe] if options.recipe else ["standard"] if "standard" in trained else trained
+    )
+    found = {
+        recipe: [
+            c for c in find_checkpoints(version, recipe, source) if options.seed in (None, c.seed)
+        ]
+        for recipe in recipes
+    }
+    return {recipe: checkpoints for recipe, checkpoints in found.items() if checkpoints}
