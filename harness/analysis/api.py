@@ -21,7 +21,9 @@ def compare(
     by, `by` names a grouping such as "size", and a `margin` of 0.01 asks whether they are
     equivalent within one point.
     """
-    return verdicts.compare(load_results(benchmark, split, (a, b)), a, b, metric, by, margin)
+    shared = load_results(benchmark, split, (a, b)).sample.benchmark
+    # The other entries are loaded too: a verdict says so when their board disagrees with it.
+    return verdicts.compare(load_results(shared, split), a, b, metric, by, margin)
 
 
 def board(

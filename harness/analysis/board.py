@@ -206,6 +206,4 @@ def _leaked_standing(sample: Sample, entry: Entry, metric: Metric) -> str:
     rest = subsets.unseen(sample, [entry])
     if rest and (value := summarise(rest.sample, rest.entries[0].runs, metric).value) is not None:
         said.append(f"On the other {len(rest.sample.ids):,} its {wording.stated(value, metric)}.")
-    if entry.leak and entry.leak.message:
-        said.append(entry.leak.message)
     return " ".join(said)

@@ -137,12 +137,10 @@ def _withheld(pair: Results, metric: Metric, by: str | None, margin: float | Non
         unseen = _in_full(rest, metric, by, margin, where)
         said.append(unseen.sentence)
     elif any(entry.leak and entry.leak.ids is None for entry in leaked):
-        said.append("Which images those are is not known here, so the rest cannot be compared.")
+        said.append("The unseen images are not known here, so they cannot be compared.")
     else:
         said.append("No unseen image is left to compare on.")
-    notes = [entry.leak.message for entry in leaked if entry.leak and entry.leak.message]
-    bare = _bare(pair, metric, margin, place)
-    return replace(bare, sentence=" ".join(said), notes=notes, unseen=unseen)
+    return replace(_bare(pair, metric, margin, place), sentence=" ".join(said), unseen=unseen)
 
 
 def _in_full(

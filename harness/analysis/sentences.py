@@ -61,7 +61,8 @@ def undeclared(entries: Sequence[Entry]) -> list[str]:
 
 def leak(entry: Entry) -> str:
     assert entry.leak is not None
-    return f"{entry.name} is leaked: it was trained on {entry.leak.count:,} of the scored images."
+    count = f"It was trained on {entry.leak.count:,} of the benchmark's scored images."
+    return f"{entry.name} is leaked. {entry.leak.message or count}"
 
 
 def against_the_board(test: Contrast, a: str, b: str, ranking: Ranking) -> list[str]:

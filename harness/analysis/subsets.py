@@ -51,7 +51,9 @@ def members(sample: Sample, grouping: str) -> dict[str, np.ndarray]:
     if grouping not in sample.groups:
         raise unknown(f"grouping of {sample.benchmark}", grouping, sample.groups)
     values = np.array(sample.groups[grouping])
-    return {name: values == name for name in sorted(set(sample.groups[grouping]))}
+    # This puts sizes in their order: under 5 %, 5–25 %, over 25 %.
+    names = sorted(set(sample.groups[grouping]), key=lambda n: (not n.startswith("under "), n))
+    return {name: values == name for name in names}
 
 
 def subgroups(sample: Sample) -> dict[str, np.ndarray]:
@@ -64,11 +66,21 @@ def subgroups(sample: Sample) -> dict[str, np.ndarray]:
 
 
 def find_subgroup(sample: Sample, wanted: str) -> tuple[str, np.ndarray]:
-    """The full name and the cases of "diagnosis=melanoma", or of plain "melanoma"."""
+    """The full name and the cases of "diagnosis=melanoma", or of plain "melanoma".
+
+    Case and punctuation may be left out, so "5-25" finds "size=5–25 %".
+    """
     known = subgroups(sample)
-    found = [name for name in known if wanted in (name, name.partition("=")[2])]
+    spellings = {name: (name, name.partition("=")[2]) for name in known}
+    found = [name for name in known if wanted in spellings[name]] or [
+        name for name in known if _letters(wanted) in map(_letters, spellings[name])
+    ]
     if not found:
         raise unknown(f"subgroup of {sample.benchmark}", wanted, known)
     if len(found) > 1:
         raise HarnessError(f"Several subgroups are called '{wanted}'. Choose: {listed(found)}.")
     return found[0], known[found[0]]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness import console
+from harness.cli import options
 from harness.errors import HarnessError
 
 if TYPE_CHECKING:
@@ -30,16 +31,12 @@ class Format(StrEnum):
 MetricOption = Annotated[
     str | None, typer.Option(help="Default: the metric that the benchmark ranks by.")
 ]
-SplitOption = Annotated[str, typer.Option(help="'val' uses validation runs, not the test set.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON; scores are fractions.")]
 
 
 def compare(
     a: Annotated[str, typer.Argument(help="The entry that the verdict is about.")],
     b: Annotated[str, typer.Argument(help="The entry to compare it with.")],
-    benchmark: Annotated[
-        str | None, typer.Option("--benchmark", "-b", help="Default: the one they share.")
-    ] = None,
+    benchmark: options.Benchmark = None,
     metric: MetricOption = None,
     by: Annotated[
         str | None, typer.Option(help="Also test each subgroup: 'size' or 'diagnosis', say.")
@@ -53,8 +50,8 @@ def compare(
     conventions: Annotated[
         bool, typer.Option("--conventions", help="Also show Dice as other papers average it.")
     ] = False,
-    split: SplitOption = "test",
-    as_json: JsonOption = False,
+    split: options.Split = "test",
+    as_json: options.Json = False,
 ) -> None:
     """Say whether A is better than B."""
     from harness.analysis import api
@@ -91,10 +88,7 @@ def print_verdict(verdict: "Verdict", conventions: bool = False) -> None:
 
 
 def board(
-    benchmarks: Annotated[
-        list[str] | None,
-        typer.Option("--benchmark", "-b", help="Repeatable. Default: all that have runs."),
-    ] = None,
+    benchmarks: options.Benchmarks = None,
     metric: MetricOption = None,
     subgroup: Annotated[
         str | None, typer.Option(help="Rank on one subgroup, such as diagnosis=melanoma.")
@@ -105,11 +99,14 @@ def board(
     across: Annotated[
         bool, typer.Option("--across", help="Show the mean rank across the benchmarks.")
     ] = False,
-    split: SplitOption = "test",
+    split: options.Split = "test",
     output: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.table,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Rank the entries, with the range of ranks that the evidence leaves open."""
+    """Rank the entries, with the range of ranks that the evidence leaves open.
+
+    Without -b, every benchmark that has runs.
+    """
     from harness.analysis.across import mean_ranks
     from harness.analysis.stability import rank_stability
     from harness.views import tables

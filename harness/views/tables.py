@@ -1,6 +1,6 @@
 """The tables of a board. `harness.views.formats` writes them out."""
 
-from harness.analysis import wording
+from harness.analysis import sentences, wording
 from harness.analysis.across import Across
 from harness.analysis.board import MARKS, Board, Row
 from harness.analysis.evidence import RELIABLE_UNITS
@@ -113,7 +113,11 @@ def _marks_cell(row: Row) -> Cell:
 
 
 def _notes(board: Board, columns: list[Column]) -> list[str]:
-    notes = _reading_notes(board, columns) if board.rows else ["There is no entry to list."]
+    sample = board.sample
+    if not board.rows and not board.set_aside:
+        split = "" if sample.split == "test" else f" --split {sample.split}"
+        return [f"No runs yet. Run: harness eval PATH -b {sample.benchmark}{split}"]
+    notes = _reading_notes(board, columns)
     used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
     if used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
@@ -143,11 +147,11 @@ def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
 
 
 def _leak_note(row: Row, metric: Metric) -> str:
-    note = f"{row.submission} was trained on {row.leaked:,} of the benchmark's scored images."
+    note = sentences.leak(row.entry)
     if row.unseen and row.unseen.value is not None:
         score = wording.stated(row.unseen.value, metric)
-        return f"{note} On the {counted(row.unseen.n, 'unseen image')} its {score}."
-    return f"{note} {row.entry.leak.message}" if row.entry.leak else note
+        note += f" On the {counted(row.unseen.n, 'unseen image')} its {score}."
+    return note
 
 
 def stability_table(board: Board, stability: Stability, most: int = RANKS_SHOWN) -> Table:

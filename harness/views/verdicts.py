@@ -7,7 +7,6 @@ from harness.analysis.compare import Verdict
 from harness.analysis.contrast import UNDEFINED, Contrast
 from harness.analysis.conventions import LABELS
 from harness.errors import counted
-from harness.metrics.declaration import Metric
 from harness.views.table import MISSING, Cell, Column, Table, plain_column
 from harness.views.tables import context
 
@@ -46,8 +45,12 @@ def facts(verdict: Verdict) -> dict[str, str]:
 
 def secondary_table(verdict: Verdict) -> Table:
     rows = verdict.secondary
-    labels = [Cell(wording.heading(row.metric), {"metric": row.metric.key}) for row in rows]
-    return _tests_table("Other metrics", [Column("Metric", labels, numeric=False)], rows, verdict)
+    cells = [
+        Cell(wording.heading(row.metric).replace(" (%)", ""), {"metric": row.metric.key})
+        for row in rows
+    ]
+    labels = [Column("Metric", cells, numeric=False)]
+    return _tests_table("Other metrics (%)", labels, rows, verdict)
 
 
 def subgroup_table(verdict: Verdict) -> Table:
@@ -64,8 +67,7 @@ def _tests_table(
 ) -> Table:
     columns = [
         *labels,
-        Column("A", [_side_cell(row, 0, "a") for row in rows], optional=True),
-        Column("B", [_side_cell(row, 1, "b") for row in rows], optional=True),
+        Column("A, B", [_scores_cell(row) for row in rows], optional=True),
         Column("A − B", [_difference_cell(row) for row in rows]),
         Column("95 % CI", [_interval_cell(row) for row in rows]),
         Column("Holm p", [_p_cell(row) for row in rows]),
@@ -80,12 +82,10 @@ def _tests_table(
     return Table(f"{title}, on {where}", columns, [" ".join(notes)], context(verdict.sample))
 
 
-def _score_cell(name: str, value: float | None, metric: Metric) -> Cell:
-    return Cell(MISSING if value is None else wording.score(value, metric), {name: value})
-
-
-def _side_cell(row: Contrast, side: int, name: str) -> Cell:
-    return _score_cell(name, row.values[side] if row.values else None, row.metric)
+def _scores_cell(row: Contrast) -> Cell:
+    a, b = row.values or (None, None)
+    text = ", ".join(wording.score(value, row.metric) for value in row.values or ())
+    return Cell(text or MISSING, {"a": a, "b": b})
 
 
 def _difference_cell(row: Contrast) -> Cell:
@@ -100,12 +100,12 @@ def _interval_cell(row: Contrast) -> Cell:
 
 
 def _p_cell(row: Contrast) -> Cell:
-    text = MISSING if row.p_adjusted is None else wording.p_value(row.p_adjusted)
+    text = MISSING if row.p_adjusted is None else wording.p_value(row.p_adjusted).replace(" ", "")
     return Cell(text, {"p": row.p, "p_adjusted": row.p_adjusted})
 
 
 def _verdict_cell(row: Contrast) -> Cell:
-    text = row.verdict + " ~" * row.approximate
+    text = row.verdict + "~" * row.approximate
     if row.untested:
         text = "one class only" if row.untested == UNDEFINED else row.untested.partition(":")[0]
     return Cell(text, {"verdict": row.verdict, "approximate": row.approximate})

@@ -69,12 +69,12 @@ def test_an_entry_scored_by_another_version_is_set_aside(made):
 def test_a_subgroup_board():
     tilt = np.repeat([0.1, -0.05], 100)
     entries = segmenter("a", scores(1, 0.8) + tilt), segmenter("b", scores(2, 0.8))
-    made = results(*entries, groups={"size": ["large"] * 100 + ["small"] * 100})
-    for name in ("small", "size=small"):
+    made = results(*entries, groups={"size": ["large"] * 100 + ["5–25 %"] * 100})
+    for name in ("5–25 %", "size=5–25 %", "Size=5-25"):
         shown = board(made, subgroup=name)
         assert [row.submission for row in shown] == ["b", "a"]
         assert shown[0].summaries["dice"].value == pytest.approx(scores(2, 0.8)[0, 100:].mean())
-    with pytest.raises(HarnessError, match="size=large, size=small"):
+    with pytest.raises(HarnessError, match="size=5–25 %, size=large"):
         board(made, subgroup="huge")
 
 
