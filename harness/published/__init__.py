@@ -1,0 +1,1 @@
+"""Results as papers print them, and checks of whether they can all be right."""

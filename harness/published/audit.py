@@ -1,0 +1,72 @@
+"""Applies every rule to a set of printed rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+from harness.published.printed import Row
+from harness.published.rules import Breach, check_repeat, check_row, check_subgroups
+
+
+@dataclass(frozen=True)
+class Finding:
+    breach: Breach
+    rows: list[Row]
+    """Everywhere that these same numbers are printed."""
+
+    @property
+    def impossible(self) -> bool:
+        return not self.breach.assuming
+
+    def each(self, field: str) -> list[Any]:
+        return list(dict.fromkeys(value for row in self.rows if (value := getattr(row, field))))
+
+    @property
+    def place(self) -> str:
+        row, tables = self.rows[0], self.each("table")
+        plural = "s" * (len(tables or self.rows) > 1)
+        where = f"Table{plural} " if tables else f"line{plural} "
+        where += ", ".join(map(str, tables or self.each("line")))
+        task = row.task * (row.kind != "segmentation")
+        what = [" / ".join(self.each("model")), row.dataset, task, row.subgroup]
+        return ", ".join(filter(None, [f"{row.paper} {where}".strip(), *what]))
+
+    def to_json(self) -> dict[str, Any]:
+        row = self.rows[0]
+        return asdict(self.breach) | {
+            "impossible": self.impossible,
+            "value": float(row.scores[self.breach.metric].value),
+            **{field: getattr(row, field) for field in ("paper", "dataset", "task", "subgroup")},
+            **{f"{field}s": self.each(field) for field in ("model", "table", "line")},
+        }
+
+
+def audit(rows: Sequence[Row]) -> list[Finding]:
+    """The impossible first. Numbers that a paper prints in several tables count once."""
+    found: dict[tuple, Finding] = {}
+    for row, breach in _breaches(rows):
+        key = breach, row.paper, row.dataset, row.task, row.subgroup
+        found.setdefault(key, Finding(breach, [])).rows.append(row)
+    return sorted(found.values(), key=lambda f: (not f.impossible, f.breach.rule, f.rows[0].line))
+
+
+def _breaches(rows: Sequence[Row]) -> Iterator[tuple[Row, Breach]]:
+    by_table: dict[tuple, list[Row]] = defaultdict(list)
+    by_subgroup: dict[tuple, dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        yield from ((row, breach) for breach in check_row(row))
+        by_table[row.system, row.table].append(row)
+        by_subgroup[row.system, row.subgroup].setdefault(row.table, row)
+    for related in by_table.values():
+        wholes: list[Row] = []
+        groupings: dict[str, list[Row]] = defaultdict(list)
+        for row in related:  # "size=small" and "diagnosis=nevus" divide the whole in two ways
+            grouping = row.subgroup.rpartition("=")[0]
+            (groupings[grouping] if row.subgroup else wholes).append(row)
+        for parts in groupings.values() if len(wholes) == 1 else ():
+            yield from ((wholes[0], breach) for breach in check_subgroups(wholes[0], parts))
+    for tables in by_subgroup.values():
+        for first, again in combinations(tables.values(), 2):
+            yield from ((again, breach) for breach in check_repeat(first, again))

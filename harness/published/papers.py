@@ -1,0 +1,31 @@
+"""The papers whose printed results come with the package."""
+
+from functools import cache
+from pathlib import Path
+
+from harness.files.sources import single_file
+from harness.files.text import Strict, read_toml, validate
+from harness.published.printed import Row
+from harness.published.reading import read_printed
+
+_HERE = Path(__file__).parent
+
+
+class Paper(Strict):
+    title: str
+    doi: str
+    resolution: str
+    averaging: str
+    splits: dict[str, str]
+    """What it tested on, by data set."""
+
+
+@cache
+def papers() -> dict[str, Paper]:
+    file = single_file(_HERE / "papers.toml")
+    return {key: validate(Paper, values, file) for key, values in read_toml(file).items()}
+
+
+@cache
+def reported_rows() -> tuple[Row, ...]:
+    return tuple(read_printed(single_file(_HERE / "results.csv")).rows)
