@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import cli
+from harness.data.importing import import_dataset
+from tests.support import discs, write_masks, write_photographs
 
 settings.register_profile(
     "seeded",
@@ -65,3 +68,40 @@ def run(monkeypatch):
         return outcome
 
     return command
+
+
+@pytest.fixture
+def toy(run, tmp_path):
+    """The benchmark `toy`: twelve discs, with images. Returns its masks."""
+    masks = discs()
+    images = write_photographs(tmp_path / "toy-images", masks)
+    run(
+        "data",
+        "add",
+        "toy",
+        "--images",
+        images,
+        "--masks",
+        write_masks(tmp_path / "toy-masks", masks),
+    )
+    return masks
+
+
+@pytest.fixture(scope="session")
+def _real_data(shared, tmp_path_factory):
+    data, folder = shared / "data", tmp_path_factory.mktemp("real")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HARNESS_HOME", str(folder))
+        import_dataset(
+            "kvasir", [data / "kvasir-seg-copy.zip", data / "ids/kvasir-official-val.txt"]
+        )
+        import_dataset("isic2017", [data / "isic2017-downscaled.zip"], "isic2017-small")
+    return folder
+
+
+@pytest.fixture
+def real(_real_data, workspace, shared):
+    """Puts Kvasir-SEG and `isic2017-small` in the workspace. Returns the real predictions."""
+    for part in ("data", "cache"):
+        shutil.copytree(_real_data / part, workspace / part, copy_function=os.link)
+    return shared / "data/predictions"

@@ -31,7 +31,7 @@ def load_results(
     benchmark: str | None = None, split: str = "test", names: Sequence[str] = ()
 ) -> Results:
     """The entries of a benchmark, or only those named, on the one benchmark that they share."""
-    benchmark = benchmark.lower() if benchmark else _only_benchmark(split, names)
+    benchmark = benchmark.lower() if benchmark else only_benchmark(split, names)
     history = database.find_runs(benchmark, split)
     current = [stored.run for stored in history if stored.current]
     shipped = [
@@ -119,7 +119,7 @@ def revision() -> tuple[tuple[str, int, int], ...]:
     return tuple(states)
 
 
-def _only_benchmark(split: str, names: Sequence[str]) -> str:
+def only_benchmark(split: str, names: Sequence[str]) -> str:
     if names:
         runs = [stored.run for stored in database.find_runs(split=split) if stored.current]
         runs += [run for _, run in shipped_runs() if run.split == split]

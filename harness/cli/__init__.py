@@ -6,7 +6,7 @@ import sys
 import typer
 
 from harness import console
-from harness.cli import data, demo, entries, evaluating, ranking, training
+from harness.cli import data, demo, entries, evaluating, ranking, serving, training
 from harness.errors import HarnessError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(evaluating.check)
 app.command("eval")(evaluating.evaluate)
 app.command()(ranking.compare)
 app.command()(ranking.board)
+app.command()(serving.serve)
 app.command()(entries.show)
 app.command()(entries.export)
 app.command()(entries.remove)

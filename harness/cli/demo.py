@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from harness import console
+from harness.cli import serving
 
 _EXAMPLES = ("centred-disc", "otsu", "tiny-unet", "colour-rule", "tiny-classifier")
 
 
 def demo(
     serve: Annotated[bool, typer.Option(help="End by serving the leaderboard.")] = True,
-    port: Annotated[int | None, typer.Option(help="The leaderboard's port.")] = None,
+    port: serving.Port = None,
 ) -> None:
     """See it all work on synthetic data, with no download."""
     from harness.analysis import api
@@ -36,3 +37,5 @@ def demo(
     console.say(
         "\nNext: `harness data list` for real data, and `harness new my-model` for your own entry."
     )
+    if serve:
+        serving.serve(port)

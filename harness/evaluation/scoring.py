@@ -34,7 +34,7 @@ class Scores:
 @dataclass(frozen=True)
 class ScoredImage:
     id: str
-    values: dict[str, float]
+    values: dict[str, Any]
     histograms: np.ndarray | None
     resized: bool
     kept: bytes
@@ -52,7 +52,8 @@ class MaskScorer:
 
     def score(self, case: Case, prediction: Prediction) -> ScoredImage:
         pair, soft = Pair(case.read_truth(), prediction), prediction.soft is not None
-        values = {m.key: m.compute(pair) for m in self.metrics if soft or not m.soft_only}
+        metrics = [m for m in self.metrics if soft or not m.soft_only]
+        values = {m.key: (m.curve or m.compute)(pair) for m in metrics}
         histograms = pair.histograms if soft else None
         return ScoredImage(
             case.id, pair.counts() | values, histograms, prediction.resized, prediction.to_bytes()
@@ -66,13 +67,19 @@ class MaskScorer:
         self.keep_in.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(self.keep_in, "w") as archive:
             for image in progress(images, n, self.label):
-                columns = columns or {name: np.full(n, np.nan) for name in image.values}
+                columns = columns or {
+                    name: np.full((n, *np.shape(value)), np.nan)
+                    for name, value in image.values.items()
+                }
                 for name, value in image.values.items():
                     columns[name][position[image.id]] = value
                 if image.histograms is not None:
                     histograms[position[image.id]] = image.histograms
                 archive.writestr(image.id, image.kept)
                 digests[image.id], resized = hash_bytes(image.kept), resized + image.resized
+        for name, curves in columns.items():
+            if curves.ndim == 2:
+                columns[name] = curves[:, curves.mean(axis=0).argmax()].copy()
         soft = histograms if histograms.any() else None
         self.scores = Scores(
             columns=columns,

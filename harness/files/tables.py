@@ -193,7 +193,11 @@ def _find_header(lines: list[tuple[int, Cells]], is_id: Callable[[str], bool] | 
         return None
     width = Counter(len(cells) for _, cells in lines[:2000]).most_common(1)[0][0]
     wide = [i for i, cells in enumerate(top) if len(cells) >= max(width - 1, 2)]
-    titled = [i for i in wide if any(_id_heading_rank(c) is not None for c in top[i].values())]
+    titled = [
+        i
+        for i, cells in enumerate(top)
+        if len(cells) > 1 and any(_id_heading_rank(c) is not None for c in cells.values())
+    ]
     first_case = next((i for i in wide if i not in titled and _is_case(top[i], is_id)), None)
     if above := [i for i in titled if first_case is None or i < first_case]:
         return above[-1]
@@ -202,7 +206,8 @@ def _find_header(lines: list[tuple[int, Cells]], is_id: Callable[[str], bool] | 
     if first_case is None:
         return wide[0] if wide else None
     candidates = [i for i in wide if i < first_case and top[i].keys() <= top[first_case].keys()]
-    return candidates[-1] if candidates else None
+    # The fullest, since a row of units may come between the header and the cases.
+    return max(candidates, key=lambda i: (len(set(top[i].values())), i), default=None)
 
 
 def _find_id_column(header: Cells, body: list[Cells], is_id: Callable[[str], bool] | None) -> int:

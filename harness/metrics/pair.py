@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _DENSE = 40  # with a boundary point per this many pixels, a distance transform beats a tree
 _EXACT_FLOAT32 = 1 << 24
-_one_transform_at_a_time = threading.Lock()  # each takes some 20 bytes a pixel
+one_transform_at_a_time = threading.Lock()  # each takes some 20 bytes a pixel
 
 
 class _Once(Generic[T]):
@@ -66,7 +66,7 @@ class Pair:
             return stand_in, stand_in
         first, second = self.truth.boundary(), self.prediction.mask.boundary()
         if first.area + second.area > max(self.pixels // _DENSE, 20_000):
-            with _one_transform_at_a_time:
+            with one_transform_at_a_time:
                 return _by_transform(first, second), _by_transform(second, first)
         return _by_trees(first.points(), second.points())
 
@@ -83,11 +83,11 @@ class Pair:
         if len(rows):
             band = slice(rows[0], rows[-1] + 1)
             inside = Mask(self.truth.words[band], self.truth.width).to_array()
-            lesion = _histogram(soft[band][inside])
-        return np.stack([_histogram(soft.reshape(-1)) - lesion, lesion])
+            lesion = histogram(soft[band][inside])
+        return np.stack([histogram(soft.reshape(-1)) - lesion, lesion])
 
 
-def _histogram(values: np.ndarray) -> np.ndarray:
+def histogram(values: np.ndarray) -> np.ndarray:
     total = np.zeros(256, np.int64)
     for start in range(0, len(values), _EXACT_FLOAT32):  # OpenCV returns counts as float32
         part = values[None, start : start + _EXACT_FLOAT32]

@@ -21,6 +21,9 @@ class ImageMetric(Metric):
     soft_only: bool = False
     on_request: bool = False
     """Too slow to compute for every run."""
+    curve: Callable[["Pair"], np.ndarray] | None = None
+    """Its value at every threshold, for a metric that is the peak of the mean curve over images.
+    The scorer uses this in place of `compute`, and keeps each image's value at that peak."""
 
 
 METRICS: dict[str, ImageMetric] = {}
@@ -237,3 +240,53 @@ def dice_sweep(p: "Pair") -> float:
     false, true = sweep(p.histograms)
     sizes = true + false + p.tp + p.fn
     return np.divide(2 * true, sizes, out=np.ones(256), where=sizes > 0).mean()
+
+
+def _polyp() -> Any:
+    from harness.metrics import polyp
+
+    return polyp
+
+
+@metric(
+    "S-measure",
+    "the structure measure (alpha = 0.5) of the map stretched to [0, 1]",
+    "no lesion: 1 minus the map's mean; no background: its mean",
+    on_request=True,
+)
+def s_measure(p: "Pair") -> float:
+    return _polyp().s_measure(p.prediction.native_soft(), p.truth.to_array())
+
+
+def _e_curve(p: "Pair") -> np.ndarray:
+    return _polyp().e_curve(p.histograms)
+
+
+_E_MEASURE = "the enhanced-alignment measure of the map stretched to [0, 1]"
+_E_EMPTY = "no lesion or no background: the share of pixels that are right"
+
+
+@metric("Mean E-measure", f"{_E_MEASURE}, averaged over 256 thresholds", _E_EMPTY, on_request=True)
+def e_mean(p: "Pair") -> float:
+    return _e_curve(p).mean()
+
+
+@metric(
+    "Max E-measure",
+    f"{_E_MEASURE}, at the one threshold that gives the run its best mean over the whole split",
+    _E_EMPTY,
+    on_request=True,
+    curve=_e_curve,
+)
+def e_max(p: "Pair") -> float:
+    return _e_curve(p).max()
+
+
+@metric(
+    "Weighted F",
+    "the weighted F-measure (beta = 1) of the map stretched to [0, 1]",
+    "no lesion: 0",
+    on_request=True,
+)
+def weighted_f(p: "Pair") -> float:
+    return _polyp().weighted_f(p.prediction.native_soft(), p.truth.to_array())

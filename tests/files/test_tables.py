@@ -1,0 +1,144 @@
+"""Tables as people and spreadsheets save them give the result of a clean one, or a message."""
+
+import re
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import harness
+from tests.support import value
+
+RNG = np.random.default_rng(0)
+IDS = [f"img{i}" for i in range(1, 31)]
+LABELS = RNG.integers(0, 2, (30, 2))
+PROBABILITIES = (0.3 * LABELS + 0.7 * RNG.random((30, 2))).round(3)
+
+
+def table(values, header="image_id,melanoma,keratosis"):
+    return "".join(
+        f"{line}\n"
+        for line in [header, *(f"{i},{a},{b}" for i, (a, b) in zip(IDS, values, strict=True))]
+    )
+
+
+def columns(text, order):
+    return "".join(",".join(line.split(",")[i] for i in order) + "\n" for line in text.splitlines())
+
+
+def numbered(text):
+    return "".join(f"{i - 1 if i else ''},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
+FORMS = {
+    "crlf and bom": lambda t: t.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": lambda t: t.replace("\n", "\r"),
+    "unicode text": lambda t: t.replace(",", "\t").encode("utf-16"),
+    "windows title": lambda t: f"Résultats été,,\n,,\n{t}".encode("cp1252"),
+    "european": lambda t: "sep=;\n" + t.replace(",", ";").replace(".", ","),
+    "quoted": lambda t: re.sub(r"[^,\n]+", r'"\g<0>"', t),
+    "padded": lambda t: t.replace(",", " , "),
+    "spaces": lambda t: t.replace(",", "  "),
+    "empty rows and columns": lambda t: "".join(f",{line},,\n,,,,\n" for line in t.splitlines()),
+    "title with a number": lambda t: f"Study,2024\n\n{t}",
+    "capitals": lambda t: t.replace("image_id,melanoma,keratosis", "Image ID,MELANOMA,Keratosis"),
+    "other column order": lambda t: columns(t, [2, 0, 1]),
+    "other row order": lambda t: "\n".join([t.splitlines()[0], *t.splitlines()[:0:-1]]),
+    "row numbers": numbered,
+    "paths": lambda t: re.sub(r"img\d+", r"data/test/\g<0>.jpg", t),
+}
+PREDICTION_FORMS = {
+    **FORMS,
+    "no header": lambda t: t.split("\n", 1)[1],
+    "no header, a title": lambda t: "My results\n" + t.split("\n", 1)[1],
+    "unknown headings": lambda t: t.replace("image_id,melanoma,keratosis", "Id,task_1,task_2"),
+    "decorated headings": lambda t: (
+        columns(t, [0, 2, 1])
+        .replace("melanoma", "p(melanoma)")
+        .replace("keratosis", "keratosis_prob")
+    ),
+    "percentages": lambda t: re.sub(r"0\.\d+", lambda number: f"{float(number[0]):.1%}", t),
+    "totals": lambda t: t + "Mean,0.5,0.5\n",
+}
+
+
+def write(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@pytest.fixture
+def labelled(run, tmp_path):
+    run("data", "add", "dx", "--labels", write(tmp_path / "labels.csv", table(LABELS)))
+
+
+@pytest.mark.parametrize("form", PREDICTION_FORMS)
+def test_predictions(form, labelled, run, tmp_path):
+    outcome = run(
+        "eval", write(tmp_path / "p.csv", PREDICTION_FORMS[form](table(PROBABILITIES))), "--json"
+    )
+    for i, name in enumerate(["melanoma", "keratosis"]):
+        assert value(outcome, f"auc_{name}") == pytest.approx(
+            roc_auc_score(LABELS[:, i], PROBABILITIES[:, i])
+        )
+
+
+@pytest.mark.parametrize("form", [*FORMS, "booleans"])
+def test_labels(form, run, tmp_path):
+    text = (
+        table(LABELS == 1).upper().replace("IMG", "img")
+        if form == "booleans"
+        else FORMS[form](table(LABELS * 1.0))
+    )
+    run("data", "add", "dx", "--labels", write(tmp_path / "labels.csv", text))
+    expected = {i: {"melanoma": a, "keratosis": b} for i, (a, b) in zip(IDS, LABELS, strict=True)}
+    assert {case.id: case.labels for case in harness.cases("dx", "test")} == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda t: t + "img3,0.1,0.2\n", "line 4, line 32"),
+        (lambda t: re.sub(r"img3,.*\n", "", t), "missing: img3"),
+        (lambda t: re.sub(r"img3,[^,]*", "img3,", t), "line 4 (img3): melanoma is empty"),
+        (lambda t: re.sub(r"img3,[^,]*", "img3,1.2", t), "line 4 (img3): melanoma is '1.2'"),
+        (lambda t: re.sub(r"img3,[^,]*", "img3,nan", t), "line 4"),
+        (lambda t: t.replace(".", ","), "decimal commas"),
+        (lambda t: t.replace("melanoma,keratosis", "keratosis,other"), "a column for each"),
+        (lambda t: t.replace("melanoma,keratosis", "not_melanoma,keratosis"), "a column for each"),
+        (lambda t: columns(t, [0, 1, 1, 2]), "ambiguous"),
+        (lambda t: columns(t, [0, 1]), "a column for each"),
+        (lambda t: "", "no rows"),
+        (lambda t: bytes(range(256)), "not a text file"),
+    ],
+)
+def test_faults_in_predictions_are_named(change, cause, labelled, run, tmp_path):
+    assert (
+        cause
+        in run(
+            "eval", write(tmp_path / "p.csv", change(table(PROBABILITIES))), "-b", "dx", status=2
+        ).err
+    )
+
+
+def test_a_bad_label_is_named_by_line(run, tmp_path):
+    path = write(tmp_path / "labels.csv", re.sub(r"img3,\d", "img3,maybe", table(LABELS)))
+    assert (
+        "line 4 (img3): melanoma is 'maybe'"
+        in run("data", "add", "dx", "--labels", path, status=2).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["Benign", "malignant"], {"malignant": 1}),
+        (["nevus", "Melanoma"], {"melanoma": 1, "nevus": 0}),
+    ],
+)
+def test_one_column_of_diagnoses(names, expected, run, tmp_path):
+    text = "image,dx\n" + "".join(
+        f"{case_id},{names[1 - i % 2]}\n" for i, case_id in enumerate(IDS)
+    )
+    run("data", "add", "dx", "--labels", write(tmp_path / "labels.csv", text))
+    assert harness.cases("dx", "test")[0].labels == expected

@@ -1,0 +1,227 @@
+"""Networks and checkpoints in the forms that people have them."""
+
+import argparse
+import copy
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from sklearn.metrics import roc_auc_score
+from torch import nn
+
+import harness
+from harness.runner.child import ModelError, ModuleRunner, load_weights
+from harness.submission.manifest import Model
+from tests.support import SHAPE, dice, rows, value, write_model
+
+
+def network(seed=0):
+    torch.manual_seed(seed)
+    return nn.Sequential(nn.Conv2d(3, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Conv2d(4, 1, 1))
+
+
+def prefixed(prefix, seed=1):
+    return {prefix + key: tensor for key, tensor in network(seed).state_dict().items()}
+
+
+@pytest.mark.parametrize(
+    "checkpoint",
+    [
+        prefixed(""),
+        prefixed("module."),
+        {"model": prefixed("_orig_mod."), "epoch": 2},
+        {"state_dict": prefixed("model._orig_mod.net."), "best": torch.ones(1)},
+        None,
+    ],
+)
+def test_nested_and_prefixed_checkpoints_load(checkpoint, tmp_path):
+    path = tmp_path / ("w.pt" if checkpoint else "w.safetensors")
+    torch.save(checkpoint, path) if checkpoint else save_file(prefixed(""), path)
+    load_weights(model := network(), path)
+    assert all(map(torch.equal, model.parameters(), network(1).parameters()))
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "cause"),
+    [
+        (
+            {key: tensor for key, tensor in prefixed("").items() if key != "2.bias"},
+            "1 keys are missing",
+        ),
+        (prefixed("") | {"3.weight": torch.ones(1)}, "1 unexpected"),
+        (prefixed("") | {"2.bias": torch.ones(5)}, "size mismatch"),
+        (prefixed("model.") | prefixed("ema.", 2), "weights_prefix"),
+        ({"model": prefixed(""), "args": argparse.Namespace()}, "Save the weights alone"),
+        (network(), "Save the weights alone"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(checkpoint, cause, tmp_path):
+    torch.save(checkpoint, tmp_path / "w.pt")
+    with pytest.raises(ModelError, match=cause):
+        load_weights(network(), tmp_path / "w.pt")
+
+
+class Dark(nn.Module):
+    """Finds the toy lesions, and returns its answer in some form."""
+
+    def __init__(self, form=lambda logits: logits):
+        super().__init__()
+        self.form, self.mix = form, nn.Conv2d(3, 2, 1)
+        nn.init.constant_(self.mix.weight, -10), nn.init.constant_(self.mix.bias, 16.5)
+
+    def forward(self, images):
+        return self.form(self.mix(images)[:, :1])
+
+
+def live(model, **settings):
+    [result] = harness.evaluate(model, "toy", name="live", **{"size": SHAPE} | settings)
+    return result
+
+
+@pytest.mark.parametrize(
+    ("form", "settings"),
+    [
+        (lambda y: y, {}),
+        (lambda y: y[:, 0], {}),
+        (lambda y: y.sigmoid(), {"output": "probabilities"}),
+        (lambda y: torch.cat([-y, y], 1), {}),
+        (lambda y: torch.cat([-y, y], 1).softmax(1), {"output": "probabilities"}),
+        (lambda y: (-y, y), {"select": 1}),
+        (lambda y: {"aux": -y, "out": y}, {"select": "out"}),
+        (lambda y: y, {"resize": "letterbox", "size": (56, 56)}),
+    ],
+)
+def test_every_form_of_output_gives_the_same_mask(form, settings, toy):
+    assert live(Dark(form), **settings).metrics["dice"].value == 1
+
+
+@pytest.mark.parametrize(
+    ("form", "settings", "cause"),
+    [
+        (lambda y: y.sigmoid(), {}, "look like probabilities"),
+        (lambda y: y, {"output": "probabilities"}, "look like logits"),
+        (lambda y: y * torch.nan, {}, "NaN"),
+        (lambda y: y.expand(-1, 3, -1, -1), {}, "wrong shape"),
+        (lambda y: y.flatten(1), {}, "wrong shape"),
+        (lambda y: (y, y), {}, "select"),
+    ],
+)
+def test_bad_outputs_are_named(form, settings, cause, toy):
+    with pytest.raises(harness.HarnessError, match=cause):
+        live(Dark(form), **settings)
+
+
+def test_a_live_module_is_left_as_it_was_and_described(toy):
+    model = Dark()
+    provenance = live(model).run.provenance
+    assert model.training
+    assert (provenance["parameters"], provenance["isolated"]) == (8, False)
+    assert provenance["gmacs"] == pytest.approx(6 * 40 * 56 / 1e9)
+
+
+def runner(model):
+    spec = Model(entry="m.py:m", size=(8, 8)).model_dump() | {"device": "cpu"}
+    return ModuleRunner(copy.deepcopy(model), spec)
+
+
+IMAGES = list(np.random.default_rng(0).integers(0, 256, (8, 8, 8, 3), np.uint8))
+
+
+def plainly(model):
+    with torch.no_grad():
+        return [
+            model.eval()(torch.from_numpy(i).permute(2, 0, 1).contiguous()[None] / 255).numpy()
+            for i in IMAGES
+        ]
+
+
+def test_a_model_that_channels_last_breaks_still_runs():
+    class Viewing(nn.Sequential):
+        def forward(self, x):
+            return self[0](x).view(len(x), -1)[:, :64].view(-1, 1, 8, 8)
+
+    model = Viewing(network()[0])
+    assert np.array_equal(runner(model)(IMAGES), plainly(model))
+
+
+def test_the_batch_shrinks_when_the_device_runs_out_of_memory():
+    class Hungry(nn.Sequential):
+        def forward(self, x):
+            if len(x) > 2:
+                raise torch.OutOfMemoryError
+            return super().forward(x)
+
+    batched = runner(Hungry(*network()))
+    batched(IMAGES[:1])
+    batched.batch_size = 8
+    assert np.allclose(batched(IMAGES), np.concatenate(plainly(network())), atol=1e-5)
+    assert batched.batch_size == 2
+
+
+def test_random_weights_are_never_scored(run, toy, tmp_path):
+    folder = write_model(
+        tmp_path / "m",
+        "from torch import nn\ndef build(): return nn.Conv2d(3, 1, 1)",
+        'entry = "model.py:build"\nsize = 8',
+    )
+    assert "harness train" in run("eval", folder, "-b", "toy", status=2).err
+
+
+def test_a_predict_function_gets_native_rgb_and_each_seeds_weights(run, toy, tmp_path):
+    code = "def predict(image, weights): return image[..., 0] < int(weights.read_text())"
+    folder = write_model(
+        tmp_path / "m", code, 'predict = "model.py:predict"\nweights = ["a.bin", "b.bin"]'
+    )
+    (folder / "a.bin").write_text("100"), (folder / "b.bin").write_text("180")
+    run("eval", folder, "-b", "toy")
+    for row in rows(run("export", "m").out):
+        red = np.array(Image.open(tmp_path / f"toy-images/{row['id']}.png"))[..., 0]
+        assert float(row["dice"]) == pytest.approx(
+            dice(toy[row["id"]], red < [100, 180][int(row["seed"])])
+        )
+
+
+@pytest.mark.parametrize("activation", ["softmax", "sigmoid"])
+def test_a_classifiers_outputs_follow_its_declared_classes(activation, run, toy, tmp_path):
+    (tmp_path / "labels.csv").write_text(
+        "id,melanoma\n" + "".join(f"case{i},{i % 2}\n" for i in range(1, 13))
+    )
+    run(
+        "data",
+        "add",
+        "dx",
+        "--images",
+        tmp_path / "toy-images",
+        "--labels",
+        tmp_path / "labels.csv",
+    )
+    code = """
+        from torch import nn
+        class Corner(nn.Module):
+            def forward(self, x): return 9 * x[:, :, 0, 0] - 7
+    """
+    table = f"""
+        entry = "model.py:Corner"
+        size = [40, 56]
+        classes = ["nevus", "other", "Melanoma"]
+        activation = "{activation}"
+    """
+    outcome = run("eval", write_model(tmp_path / "m", code, table), "-b", "dx", "--json")
+    logits = (
+        torch.tensor(
+            [
+                Image.open(tmp_path / f"toy-images/case{i}.png").getpixel((0, 0))
+                for i in range(1, 13)
+            ]
+        )
+        / 255
+        * 9
+        - 7
+    )
+    probabilities = (logits.softmax(1) if activation == "softmax" else logits.sigmoid())[:, 2]
+    assert value(outcome, "auc") == pytest.approx(
+        roc_auc_score(np.arange(1, 13) % 2, probabilities)
+    )
+    assert "segmentation benchmark" in run("eval", tmp_path / "m", "-b", "toy", status=2).err
