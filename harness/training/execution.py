@@ -53,6 +53,7 @@ def hardware(device: torch.device) -> str:
 def prepare(device: torch.device) -> None:
     """Process-wide settings for speed and for repeatable results."""
     if device.type == "cuda":
+        torch.cuda.set_device(device.index or 0)
         torch.backends.cudnn.deterministic = True
     elif device.type == "cpu" and platform.libc_ver()[0] == "glibc":
         # glibc returns each large tensor to the system when it is freed, and the next step pays

@@ -41,6 +41,7 @@ class Plan:
                 f"{self.benchmark.name} has no training split. Train on another benchmark, then "
                 f"run: harness eval {name} -b {self.benchmark.name} --from BENCHMARK"
             )
+        _ = self.model  # reads the recipe, so that a mistake in it shows before any work
 
     @cached_property
     def recipe(self) -> Recipe:

@@ -93,11 +93,13 @@ class InceptionUNet(nn.Module):
     width, adds an "is anything there?" logit, which follows the prediction in a tuple.
     """
 
-    def __init__(self, in_channels: int = 3, aux_head: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, in_channels: int = 3, aux_head: Sequence[int] | None = None, dropout: bool = True
+    ) -> None:
         super().__init__()
         check_choice("in_channels", in_channels, [1, 3])
         self.grey = in_channels == 1
-        self.dropout = HalfDropout()
+        self.dropout = HalfDropout() if dropout else nn.Identity()
         self.encoder = nn.ModuleList(map(Inception, (in_channels, *WIDTHS), WIDTHS))
         self.downs = nn.ModuleList(
             nn.Sequential(conv(width, width, stride=2), nn.BatchNorm2d(width), Elu())

@@ -1,0 +1,117 @@
+"""`harness train` and `harness reproduce`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness import console
+from harness.cli import options as o
+from harness.cli.evaluating import report
+from harness.errors import counted
+
+if TYPE_CHECKING:
+    from harness.jobs.task import Task
+
+Recipe = Annotated[str, typer.Option(help="standard, short, or one of the submission's own.")]
+
+
+def train(
+    path: Annotated[Path, typer.Argument(help="A submission folder, or a reference model's name.")],
+    benchmark: Annotated[str, typer.Option("--benchmark", "-b", help="Its train split is used.")],
+    seed: Annotated[int, typer.Option(min=0, max=2**62)] = 0,
+    recipe: Recipe = "standard",
+    settings: o.Settings = None,
+    device: o.Device = "auto",
+) -> None:
+    """Train a PyTorch submission. Repeating the command resumes it."""
+    import shlex
+    import sys
+    from contextlib import redirect_stdout
+
+    from harness.data.benchmark import open_benchmark
+    from harness.runner.settings import RunSettings
+    from harness.submission.loading import load_submission
+    from harness.training.plan import Plan
+
+    run = RunSettings(device)
+    plan = Plan(load_submission(path, settings or ()), open_benchmark(benchmark), recipe, seed)
+    if record := plan.finished_record():
+        console.note("This training is done already.")
+    else:
+        from harness.training.train import train
+
+        with redirect_stdout(sys.stderr):  # what a model prints is not a result
+            record = train(plan, run.device)
+    [(metric, score)] = record["validation"].items()
+    words = ["harness", "eval", str(path), "-b", plan.benchmark.name, "--recipe", recipe]
+    words += [word for setting in settings or () for word in ("--set", setting)]
+    console.say(
+        f"Kept epoch {record['kept_epoch']} of {record['epochs']}"
+        + ("" if score is None else f", with validation {metric} {score:.4f}")
+        + f", in {plan.folder}\nScore it with: {shlex.join(words)}"
+    )
+
+
+def reproduce(
+    models: Annotated[
+        list[str] | None, typer.Argument(help="Names or folders. Default: every reference model.")
+    ] = None,
+    benchmarks: o.Benchmarks = None,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many, counting from 0.")] = 1,
+    recipe: Recipe = "standard",
+    settings: o.Settings = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the jobs, with an estimate of their time.")
+    ] = False,
+    device: o.Device = "auto",
+    isolation: o.Isolation = True,
+    slurm: o.Slurm = False,
+    sbatch: o.Sbatch = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train and evaluate whatever is missing of models × benchmarks × seeds."""
+    from harness.jobs.reproduce import reproduction
+    from harness.jobs.spread import Machines, carry_out
+    from harness.runner.settings import RunSettings
+
+    run, machines = RunSettings(device, isolation), Machines(device, slurm, sbatch or ())
+    tasks = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run)
+    if dry_run:
+        _print_jobs(tasks, device, as_json)
+    else:
+        report(carry_out(tasks, machines), as_json)
+
+
+def _print_jobs(tasks: "list[Task]", device: str, as_json: bool) -> None:
+    from harness.training.estimate import Estimator
+
+    missing = [task for task in tasks if not task.is_done()]
+    estimator = Estimator(device)
+    seconds = [estimator.seconds(t.plan()) if t.needs_training() else 0 for t in missing]
+    jobs = [
+        {
+            "job": str(task),
+            "scored_on": [e.benchmarks[0] for e in task.evaluations],
+            "seconds": time,
+        }
+        for task, time in zip(missing, seconds, strict=True)
+    ]
+    if as_json:
+        console.print_json(jobs)
+        return
+    width = max(map(len, map(str, tasks)))
+    for task, time in zip(missing, seconds, strict=True):
+        targets = ", ".join(each.benchmarks[0] for each in task.evaluations)
+        console.say(f"{task!s:<{width}}  {_duration(time):>10}  scored on {targets}")
+    console.say(f"{counted(len(missing), 'job')} to do, {len(tasks) - len(missing)} done.")
+    if total := sum(filter(None, seconds)):
+        console.say(f"Training takes roughly {_duration(total)} in all on: {estimator.hardware}.")
+
+
+def _duration(seconds: float | None) -> str:
+    if not seconds:
+        return "unknown" if seconds is None else "trained"
+    if seconds < 2 * 3600:
+        return f"{max(seconds / 60, 1):.0f} min"
+    return f"{seconds / 3600:.0f} h" if seconds < 3 * 86400 else f"{seconds / 86400:.0f} days"

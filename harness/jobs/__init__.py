@@ -1,0 +1,1 @@
+"""Spreads training and evaluation over the local GPUs or a Slurm cluster."""

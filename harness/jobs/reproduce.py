@@ -1,0 +1,88 @@
+"""The tasks of `harness reproduce`: models × benchmarks × seeds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from harness.console import note
+from harness.data.benchmark import Benchmark, all_benchmarks, open_benchmark
+from harness.errors import HarnessError
+from harness.evaluation.options import Options
+from harness.jobs.task import Task, Training
+from harness.runner.settings import RunSettings
+from harness.submission.loading import Submission, load_submission
+from harness.training.recipe import recipe_names
+from harness.training.reference import reference_models
+
+TRAINED_ELSEWHERE = {"ph2": "isic2017"}
+"""For a benchmark with no training split, the one whose checkpoints are scored on it."""
+
+
+def reproduction(
+    models: Sequence[str],
+    benchmarks: Sequence[str],
+    seeds: int,
+    recipe: str,
+    settings: Sequence[str],
+    run: RunSettings,
+) -> list[Task]:
+    """One task for each training, with every evaluation that its checkpoint serves."""
+    submissions = [load_submission(name, settings) for name in dict.fromkeys(models)]
+    if not submissions:
+        every = [load_submission(each.folder, settings) for each in reference_models().values()]
+        submissions = [each for each in every if recipe in recipe_names(each)] or every
+    served = _by_source(benchmarks)
+    tasks = [
+        Task(
+            submission,
+            tuple(
+                Options([target.name], seed=seed, recipe=recipe, source=source, run=run)
+                for target in targets
+            ),
+            Training(source, recipe, seed, run.device),
+        )
+        for seed in range(seeds)  # the whole board once, before any replicate
+        for source, targets in served.items()
+        for submission in submissions
+        if _fits(submission, targets[0])
+    ]
+    if not tasks:
+        raise HarnessError(
+            "No benchmark of these models' task has its training and test images here. See "
+            "`harness data list`, or try the synthetic data with -b demo."
+        )
+    return tasks
+
+
+def _fits(submission: Submission, benchmark: Benchmark) -> bool:
+    return bool(submission.model.classes) == (benchmark.task == "classification")
+
+
+def _by_source(names: Sequence[str]) -> dict[str, list[Benchmark]]:
+    """The benchmarks to score on, under the name of the one to train on."""
+    real = [b for b in all_benchmarks().values() if not b.about.synthetic]
+    named = [open_benchmark(name) for name in dict.fromkeys(map(str.lower, names))]
+    served = defaultdict(list)
+    for benchmark in named or [b for b in real if b.is_ready("test", images=True)]:
+        try:
+            benchmark.cases("test", images=True)
+            served[_source(benchmark, real).name].append(benchmark)
+        except HarnessError as error:
+            if named:
+                raise
+            note(f"Leaving out {benchmark.name}: {error}")
+    return {source: targets for source, targets in served.items() if targets}
+
+
+def _source(benchmark: Benchmark, others: Sequence[Benchmark]) -> Benchmark:
+    candidates = [benchmark]
+    if original := TRAINED_ELSEWHERE.get(benchmark.original or ""):
+        candidates = [other for other in others if other.original == original]  # or a copy of it
+    elif "train" not in benchmark.sizes:
+        raise HarnessError(
+            f"{benchmark.name} has no training split. Train on another benchmark, and score on "
+            "this one with `harness eval --from`."
+        )
+    source = next((c for c in candidates if c.is_ready("train", images=True)), candidates[0])
+    for split in source.sizes.keys() - {"test"}:
+        source.cases(split, images=True)
+    return source

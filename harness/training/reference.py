@@ -1,0 +1,17 @@
+"""The reference models: the shipped submissions that train, other than the demo's examples."""
+
+from harness.data.catalog import catalog
+from harness.resources import SUBMISSIONS
+from harness.submission.loading import Submission, load_submission
+from harness.submission.manifest import MANIFEST
+
+
+def reference_models() -> dict[str, Submission]:
+    datasets, benchmarks = catalog().datasets, catalog().benchmarks
+    shipped = [load_submission(path) for path in sorted(SUBMISSIONS.glob(f"*/{MANIFEST}"))]
+    return {
+        each.manifest.name: each
+        for each in shipped
+        if each.manifest.train is not None
+        and not all(datasets[benchmarks[b].dataset].synthetic for b in each.manifest.benchmarks)
+    }

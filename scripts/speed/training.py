@@ -1,0 +1,135 @@
+"""Training speed of the five reconstructions, against a plain float32 loop.
+
+    python scripts/speed/training.py [MODEL]... [--steps N] [--device D]
+
+Both sides take the `standard` recipe's steps from the same weights on the same synthetic batches,
+each in a fresh process. The plain loop is handed its batches ready-made, which favours it.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from statistics import geometric_mean, median
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional
+
+from harness.data.benchmark import open_benchmark
+from harness.runner.child import choose_device
+from harness.submission.loading import load_submission
+from harness.training import execution
+from harness.training.examples import Examples
+from harness.training.fit import seed_everything
+from harness.training.learner import Learner
+from harness.training.plan import Plan
+from harness.training.train import build_network, objective_for
+
+MODELS = ("fac-net", "csag-dccnet", "inception-unet", "pran", "ardt-densenet")
+_RATE = 1e-4
+
+Step = Callable[[int], float]
+
+
+class Speed(NamedTuple):
+    """Images a second."""
+
+    model: str
+    plain: float
+    harness: float
+
+    @property
+    def ratio(self) -> float:
+        return self.harness / self.plain
+
+
+def measure(models: Sequence[str] = MODELS, steps: int = 3, device: str = "cpu") -> list[Speed]:
+    """Needs $HARNESS_HOME to name a workspace in which the synthetic data may be generated."""
+    speeds = []
+    for model in models:
+        results = []
+        for side in (_plain, _harness):
+            # The harness changes the allocator's settings, which must not help the plain loop.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                results.append(process.submit(_time, side, model, steps, device).result())
+        (plain, plain_loss), (ours, our_loss) = results
+        if abs(our_loss - plain_loss) > 0.03 * plain_loss:
+            raise AssertionError(f"{model}: the first losses are {plain_loss} and {our_loss}.")
+        speeds.append(Speed(model, plain, ours))
+    return speeds
+
+
+def _time(
+    side: Callable[[Plan, Examples, torch.device, int], Step], model: str, steps: int, device: str
+) -> tuple[float, float]:
+    """Images a second in the median step after two to warm up, and the first step's loss."""
+    submission = load_submission(model, ["pretrained=false"] if model == "fac-net" else [])
+    benchmark = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
+    plan = Plan(submission, benchmark)
+    examples = Examples(plan.cases[0], plan.model)
+    examples.prepare(f"{model}, {side.__name__[1:]}")
+    step = side(plan, examples, torch.device(choose_device(device)), steps + 2)
+    losses, seconds = [], []
+    for number in range(steps + 2):
+        start = time.perf_counter()
+        seed_everything(0, number)
+        losses.append(step(number))
+        seconds.append(time.perf_counter() - start)
+    return plan.recipe.batch_size / median(seconds[2:]), losses[0]
+
+
+def _harness(plan: Plan, examples: Examples, device: torch.device, steps: int) -> Step:
+    execution.prepare(device)
+    mode = execution.modes(device, mixed_precision=True)[0]
+    network, objective = build_network(plan), objective_for(plan, examples)
+    learner = Learner(network, objective, plan.recipe, device, mode, plan.table.deep_supervision)
+    return lambda number: learner.step(examples.drawn(plan.recipe, 0, number), _RATE)
+
+
+def _plain(plan: Plan, examples: Examples, device: torch.device, steps: int) -> Step:
+    network = build_network(plan).to(device)
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=1e-4)
+    mean, std = torch.tensor(plan.model.mean), torch.tensor(plan.model.std)
+    batches = []
+    for number in range(steps):
+        pixels, targets = map(torch.from_numpy, examples.drawn(plan.recipe, 0, number))
+        images = ((pixels / 255 - mean) / std).permute(0, 3, 1, 2).contiguous()
+        batches.append((images, targets.float()))
+
+    def loss_of(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        if examples.labels is not None:
+            share = torch.tensor(examples.labels.mean(0), device=device).float()
+            weights = 0.5 * (targets / share + (1 - targets) / (1 - share))
+            return functional.binary_cross_entropy_with_logits(logits, targets, weights)
+        lesion = logits.softmax(1)[:, 1] if logits.shape[1] == 2 else logits[:, 0].sigmoid()
+        dice = (2 * (lesion * targets).sum((1, 2)) + 1) / ((lesion + targets).sum((1, 2)) + 1)
+        return functional.binary_cross_entropy(lesion, targets) + 1 - dice.mean()
+
+    def step(number: int) -> float:
+        images, targets = (each.to(device) for each in batches[number])
+        output = network(images)
+        outputs = output if isinstance(output, tuple) else [output]
+        loss = torch.stack([loss_of(each, targets) for each in outputs]).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        return loss.item()
+
+    return step
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    parser.add_argument("--steps", type=int, default=3)
+    parser.add_argument("--device", default="cpu")
+    with tempfile.TemporaryDirectory() as os.environ["HARNESS_HOME"]:
+        found = measure(**vars(parser.parse_args()))
+    print(f"{'images a second':<16}{'plain':>8}{'harness':>9}{'ratio':>7}")
+    for speed in found:
+        print(f"{speed.model:<16}{speed.plain:>8.2f}{speed.harness:>9.2f}{speed.ratio:>7.2f}")
+    print(f"geometric mean of the ratios: {geometric_mean(each.ratio for each in found):.2f}")
