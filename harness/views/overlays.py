@@ -4,7 +4,7 @@ Every picture is height × width × 3 RGB bytes. Masks are shrunk before anythin
 are equally thick whatever the native size.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -73,18 +73,20 @@ class Preview:
 
 
 def preview(case: Case, run: Run | None = None, side_px: int = SIDE_PX) -> Preview:
-    """With a segmenter's run, its kept prediction too. The case needs an image or a mask."""
-    predicted = None
-    if run and "tp" in run.columns and has_predictions(run):
-        with kept_predictions(run) as kept:
-            predicted = kept[case.id].mask
-    masked = case.record.mask and (run is None or "tp" in run.columns)
-    return shrink(
-        case.read_image() if case.record.image else None,
-        case.read_truth() if masked or not case.record.image else None,
-        predicted,
-        side_px,
-    )
+    """With a run, its kept prediction too. The case needs an image or a mask."""
+    photograph = case.read_image() if case.record.image else None
+    layers = shrink(photograph, case.read_truth() if case.record.mask else None, None, side_px)
+    return with_run(layers, case.id, run) if run else layers
+
+
+def with_run(layers: Preview, case_id: str, run: Run) -> Preview:
+    """Adds a run's prediction, so that one decoded photograph serves several runs."""
+    if "tp" not in run.columns:  # a classifier, to which a mask beside the photograph is nothing
+        return layers if layers.photograph is None else replace(layers, truth=None)
+    if layers.truth is None or not has_predictions(run):
+        return layers
+    with kept_predictions(run) as kept:
+        return replace(layers, prediction=kept[case_id].mask.sampled(*layers.truth.shape))
 
 
 def shrink(

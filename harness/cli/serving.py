@@ -1,0 +1,28 @@
+"""`harness serve`."""
+
+from typing import Annotated
+
+import typer
+
+Port = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=65535, help="The leaderboard's port. Default: the first free from 8501."
+    ),
+]
+
+
+def serve(
+    port: Port = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 lets the network in.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A DNS name that browsers may use for it. Repeatable."),
+    ] = None,
+) -> None:
+    """Show the leaderboard in a browser."""
+    from harness import serving
+
+    serving.serve(host, port, allow_host or ())

@@ -1,0 +1,41 @@
+"""One-line summaries: who leads a board, and what training an entry had."""
+
+from datetime import timedelta
+
+from harness.analysis import wording
+from harness.analysis.board import Board
+from harness.analysis.results import Entry
+from harness.errors import counted, listed
+
+
+def who_leads(board: Board) -> str:
+    ranking = board.ranking
+    if not ranking.names:
+        return f"No entry is ranked: {ranking.untested or 'none is eligible'}."
+    score = wording.stated(board[0].summaries[board.metric.key].value or 0, board.metric)
+    if len(ranking.names) == 1:
+        return f"{ranking.names[0]} is the only ranked entry: its {score}."
+    verb = "leads: its" if len(ranking.leaders) == 1 else "share the lead: their"
+    lead = f"{listed(ranking.leaders, 3)} {verb} {score}."
+    if ranking.untested:
+        return f"{lead} The lead was not tested ({ranking.untested})."
+    if level := ranking.level_with_leader:
+        return f"{lead} Not significantly worse: {listed(level, 3)}."
+    if len(ranking.leaders) < len(ranking.names):
+        return f"{lead} Every other ranked entry is significantly worse."
+    return lead
+
+
+def training_budget(entry: Entry) -> str:
+    """What one seed cost, where the harness trained it. Early stopping makes seeds differ."""
+    records = [record for run in entry.runs if (record := run.provenance.get("training"))]
+    if not records:
+        return "training budget not recorded" if entry.runs[0].origin == "shipped" else ""
+    epochs, first = sorted(record["epochs"] for record in records), records[0]
+    seconds = round(sum(record["seconds"] for record in records) / len(records))
+    fewest = f"{epochs[0]:,}–" if epochs[0] < epochs[-1] else ""
+    size = " at {} × {}".format(*first["input_size"]) if first["input_size"] else ""
+    return (
+        f"{fewest}{counted(epochs[-1], 'epoch')} of {counted(first['images'], 'image')}{size}, "
+        f"recipe {first['recipe']}, {timedelta(seconds=seconds)} a seed on {first['hardware']}"
+    )

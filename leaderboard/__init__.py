@@ -1,0 +1,1 @@
+"""The Streamlit app. It only reads and presents: every number and figure comes from harness."""

@@ -1,0 +1,93 @@
+"""The choices that pages share: benchmark, metric, subgroup and entry."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from harness.analysis import subsets, wording
+from harness.analysis.board import Board
+from harness.errors import HarnessError
+from harness.workspace import home
+
+from . import address, elements, snapshot
+
+EVERY_IMAGE = "all"
+
+
+@dataclass(frozen=True)
+class Scope:
+    benchmark: str
+    split: str
+    metric: str
+    subgroup: str | None
+
+    @property
+    def board(self) -> Board:
+        with st.spinner("Ranking the entries"):
+            return snapshot.board(self.benchmark, self.split, self.metric, self.subgroup)
+
+    @property
+    def title(self) -> str:
+        place = wording.place(self.board.sample)
+        return f"{place}, {_spoken(self.subgroup)}" if self.subgroup else place
+
+
+def row() -> "st.delta_generator.DeltaGenerator":
+    """A line of controls, which wraps on a narrow screen."""
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def has_runs() -> bool:
+    """Whether there is anything to show. If not, says what to run."""
+    if snapshot.stored_benchmarks("test") or snapshot.stored_benchmarks("val"):
+        return True
+    elements.headline(
+        "No results yet",
+        "Run one of these in a terminal. This page follows the workspace and fills by itself.",
+        [f"The workspace is the folder {home().name}; HARNESS_HOME chooses another."],
+    )
+    elements.heading("See it work on synthetic data, with no download")
+    elements.commands("harness demo --no-serve")
+    elements.heading("Score your own predictions on a public benchmark")
+    elements.commands(
+        "harness data fetch isic2017 --split test --truth-only", "harness eval MASKS/ -b isic2017"
+    )
+    elements.heading("Or on your own data")
+    elements.commands("harness data add mine --masks TRUTH/", "harness eval MASKS/ -b mine")
+    return False
+
+
+def scope(subgroups: bool = False) -> Scope:
+    stored = {split: snapshot.stored_benchmarks(split) for split in ("test", "val")}
+    names = {name: name for names in stored.values() for name in names}
+    benchmark = address.select("Benchmark", "benchmark", names, resets=True)
+    splits = {split: split for split, names in stored.items() if benchmark in names}
+    split = "test" if list(splits) == ["test"] else address.select("Split", "split", splits)
+
+    with st.spinner("Reading the results"):
+        results = snapshot.results(benchmark, split)
+    known = results.metrics
+    labels = {key: wording.heading(known[key]) for key in snapshot.metric_keys(benchmark, split)}
+    metric = address.select("Metric", "metric", labels)
+
+    subgroup = EVERY_IMAGE
+    if subgroups and results.sample.groups:
+        groups = {name: _spoken(name) for name in subsets.subgroups(results.sample)}
+        subgroup = address.select("Subgroup", "subgroup", {EVERY_IMAGE: "All images"} | groups)
+    return Scope(benchmark, split, metric, None if subgroup == EVERY_IMAGE else subgroup)
+
+
+def entry(board: Board, label: str = "Entry", name: str = "entry", unlike: str = "") -> str:
+    """The best entry by default, and never the one that it is to be `unlike`."""
+    names = {row.submission: row.submission for row in board if row.submission != unlike}
+    if not names:
+        need = "A comparison needs a second entry" if unlike else "No entry is"
+        raise HarnessError(
+            f"{need} scored by {board.metric.label} on {board.sample.benchmark}. "
+            f"Run: harness eval PATH -b {board.sample.benchmark}"
+        )
+    return address.select(label, name, names)
+
+
+def _spoken(subgroup: str) -> str:
+    return subgroup.replace("=", ": ", 1)

@@ -1,0 +1,92 @@
+"""Grids of image previews. Only the small previews ever reach the browser."""
+
+import base64
+from collections.abc import Sequence
+
+from harness.analysis import wording
+from harness.analysis.cases import case_metric, case_scores
+from harness.analysis.results import Entry
+from harness.metrics.classification import ClassMetric
+from harness.metrics.declaration import Metric
+from harness.store.folders import has_predictions
+from harness.store.records import Sample
+from harness.views import overlays
+
+from . import address, elements, snapshot
+from .elements import Html, tag
+
+Tile = tuple[int, Entry]
+"""The position of an image in the sample, and whose prediction to draw on it."""
+
+
+def overlay_choice(sample: Sample) -> str:
+    if sample.task != "segmentation":
+        return "contours"
+    return address.switch("Overlay", "overlay", {"contours": "Contours", "errors": "Errors"})
+
+
+def show(sample: Sample, metric: Metric, tiles: Sequence[Tile], overlay: str) -> None:
+    cases = snapshot.cases(sample.benchmark, sample.split)
+    shown = [cases.get(sample.ids[position]) for position, _ in tiles]
+    if not all(shown):
+        elements.notice(f"The images of {sample.benchmark} are not on disk. See: harness data list")
+    elif not all(case and case.record.image for case in shown):
+        elements.note("The photographs are not on disk, so this shows the masks alone.")
+    if sample.task == "segmentation" and any(shown):
+        for entry in {entry.name: entry for _, entry in tiles}.values():
+            if not has_predictions(entry.runs[0]):
+                elements.notice(_why_no_predictions(entry))
+        _key(overlays.ERROR_KEY if overlay == "errors" else overlays.CONTOUR_KEY)
+    figures = (_figure(sample, metric, position, entry, overlay) for position, entry in tiles)
+    elements.write(*figures, css="gallery")
+
+
+def _why_no_predictions(entry: Entry) -> str:
+    if entry.runs[0].origin == "shipped":
+        return f"{entry.name} is a shipped result: it has scores, but no predictions to show."
+    return f"{entry.name} has scores in this workspace, but no predictions to show."
+
+
+def _key(colours: dict[str, overlays.Colour]) -> None:
+    items = (
+        tag("span", tag("span", css="swatch", style=f"background: rgb{colour}"), label.capitalize())
+        for label, colour in colours.items()
+    )
+    elements.write(*items, css="key")
+
+
+def _figure(sample: Sample, metric: Metric, position: int, entry: Entry, overlay: str) -> Html:
+    case_id = sample.ids[position]
+    caption = tag(
+        "figcaption",
+        tag("b", entry.name),
+        f" · {_score(entry, metric, position)}",
+        *(tag("small", line) for line in [*_details(entry, metric, position), case_id]),
+    )
+    if case_id not in snapshot.cases(sample.benchmark, sample.split):
+        return tag("figure", caption)
+    layers = snapshot.preview(sample.benchmark, sample.split, case_id)
+    layers = overlays.with_run(layers, case_id, entry.runs[0])
+    picture = overlays.to_jpeg(layers.errors() if overlay == "errors" else layers.contours())
+    source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
+    return tag("figure", tag("img", src=source, alt=case_id), caption)
+
+
+def _score(entry: Entry, metric: Metric, position: int) -> str:
+    unit = case_metric(metric)
+    value = wording.score(case_scores(entry, metric)[position], unit)
+    return f"{unit.label} {value} {wording.score_unit(unit)}"
+
+
+def _details(entry: Entry, metric: Metric, position: int) -> list[str]:
+    if isinstance(metric, ClassMetric):
+        return [
+            f"{name}: {'yes' if entry.runs[0].columns[f'label_{name}'][position] else 'no'}, "
+            f"predicted {entry.matrix(f'probability_{name}')[:, position].mean():.2f}"
+            for name in metric.classes
+        ]
+    if len(entry.runs) == 1:
+        return []
+    drawn = entry.runs[0]
+    own = wording.score(drawn.columns[metric.key][position], metric)
+    return [f"Mean of {len(entry.runs)} seeds; seed {drawn.seed}, shown, has {own}"]

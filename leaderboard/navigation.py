@@ -1,0 +1,43 @@
+"""The frame around every page."""
+
+import streamlit as st
+
+from harness.errors import HarnessError
+from harness.resources import LEADERBOARD
+
+from . import address, elements, snapshot
+from .screens import benchmarks, compare, entry, images, ranking, significance
+
+POLL_S = 2
+PAGES = {
+    "Leaderboard": ranking.show,
+    "Compare": compare.show,
+    "Significance": significance.show,
+    "Entry": entry.show,
+    "Images": images.show,
+    "Benchmarks": benchmarks.show,
+}
+
+
+def main() -> None:
+    page = st.navigation(
+        [st.Page(show, title=title, url_path=title.lower()) for title, show in PAGES.items()],
+        position="top",
+    )
+    logo = str(LEADERBOARD / "logo.svg")
+    st.set_page_config(f"{page.title} · lesionbench", logo, layout="wide")
+    st.logo(logo)
+    st.html(LEADERBOARD / "style.css")
+    snapshot.take()
+    with address.kept_in_step():
+        try:
+            page.run()
+        except HarnessError as error:
+            elements.notice(str(error))
+    _follow_workspace()
+
+
+@st.fragment(run_every=POLL_S)
+def _follow_workspace() -> None:
+    if snapshot.is_stale():
+        st.rerun()

@@ -1,0 +1,104 @@
+"""Compare: is A better than B, and where?"""
+
+from itertools import groupby
+
+import streamlit as st
+
+from harness.analysis import subsets
+from harness.analysis.cases import differing_most
+from harness.analysis.compare import Verdict
+from harness.analysis.contrast import Contrast
+from harness.analysis.results import Entry, Results
+from harness.views import verdicts
+from harness.views.figures import pairs as figures
+from harness.views.table import Table
+
+from .. import address, controls, curve_panel, elements, gallery, snapshot
+
+IMAGES_A_SIDE = 2
+
+
+def show() -> None:
+    if not controls.has_runs():
+        return
+    with controls.row():
+        scope = controls.scope()
+        results = scope.board.results
+        a = controls.entry(scope.board, "Entry A", "a")
+        b = controls.entry(scope.board, "Entry B", "b", unlike=a)
+        groupings = {name: name for name in results.sample.groups}
+        by = address.select("Subgroups by", "by", groupings) if groupings else None
+
+    verdict = snapshot.verdict(scope.benchmark, scope.split, a, b, scope.metric, by)
+    notes = verdict.notes + (verdict.unseen.notes if verdict.unseen else [])
+    elements.headline(f"{a} against {b}", verdict.sentence, notes)
+
+    # Nothing below may rest on images that a side trained on.
+    pair = subsets.unseen(results.sample, [results.entry(a), results.entry(b)])
+    if pair is None:
+        return
+    if verdict.unseen:
+        elements.notice(f"Everything below is about the {verdict.unseen.n:,} unseen images only.")
+    _in_detail(pair, verdict.unseen or verdict)
+
+
+def _in_detail(pair: Results, verdict: Verdict) -> None:
+    (a, b), metric = pair.entries, verdict.metric
+    elements.facts(verdicts.facts(verdict))
+
+    elements.heading("Image by image", "Each image's score, averaged over seeds.")
+    left, right = st.columns(2, gap="large")
+    with left:
+        elements.chart(figures.paired_scatter(pair.sample, a, b, metric), "Paired scores")
+    with right:
+        elements.chart(figures.differences_plot(a, b, metric), "Differences")
+
+    _forest(verdict.subgroups, verdicts.subgroup_table(verdict))
+    _forest(verdict.secondary, verdicts.secondary_table(verdict))
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        measured = "One point a training run; the bar is their mean."
+        single = "Training noise was not measured."
+        elements.heading("Seeds", measured if verdict.scope == "method" else single)
+        elements.chart(figures.seeds_plot([a, b], metric), "Scores by seed")
+    if verdict.conventions:
+        with right:
+            conventions = verdicts.verdict_conventions_table(verdict)
+            elements.heading(conventions.title)
+            elements.table(conventions)
+
+    curve_panel.show(pair.sample, [a, b])
+    _widest_gaps(pair, a, b, verdict)
+
+
+def _forest(rows: list[Contrast], table: Table) -> None:
+    if not rows:
+        return
+    elements.heading(table.title)
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        # Points and pixels cannot share an axis.
+        for unit, group in groupby(sorted(rows, key=_unit), key=_unit):
+            if defined := [row for row in group if row.difference is not None]:
+                kind = "subgroup" if rows[0].subgroup else "metric"
+                figure = figures.forest_plot(defined, "A", "B")
+                elements.chart(figure, f"Differences by {kind} ({unit})")
+    with right:
+        elements.table(table)
+
+
+def _unit(row: Contrast) -> str:
+    return row.metric.unit
+
+
+def _widest_gaps(pair: Results, a: Entry, b: Entry, verdict: Verdict) -> None:
+    won_by_a, won_by_b = (won[:IMAGES_A_SIDE] for won in differing_most(a, b, verdict.metric))
+    if not (positions := [*won_by_a, *won_by_b]):
+        return
+    elements.heading(
+        "Where they differ most", "Each image twice, A then B: A's widest wins, then B's."
+    )
+    overlay = gallery.overlay_choice(pair.sample)
+    tiles = [(position, entry) for position in positions for entry in (a, b)]
+    gallery.show(pair.sample, verdict.metric, tiles, overlay)

@@ -1,0 +1,94 @@
+"""Entry: what it is, how it was made, and where it fails."""
+
+import streamlit as st
+
+from harness.analysis import wording
+from harness.analysis.board import Board, Row
+from harness.analysis.curves import confusion
+from harness.analysis.results import Entry
+from harness.views import runs
+from harness.views.figures import entries as figures
+from harness.views.headlines import training_budget
+from harness.views.table import Table
+
+from .. import address, controls, curve_panel, elements, snapshot
+
+
+def show() -> None:
+    if not controls.has_runs():
+        return
+    with controls.row():
+        scope = controls.scope()
+        board = scope.board
+        name = controls.entry(board)
+    row = next(row for row in board if row.submission == name)
+    entry, sample = row.entry, board.sample
+
+    elements.headline(name, _standing(board, row), [entry.runs[-1].description])
+    elements.write(elements.marks(row.marks))
+    if budget := training_budget(entry):
+        elements.facts({"Training": budget})
+    for warning in dict.fromkeys(warning for run in entry.runs for warning in run.warnings):
+        elements.notice(warning)
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        elements.heading("Scores")
+        elements.table(_scores(scope.benchmark, scope.split, name))
+    with right:
+        elements.heading("Image by image")
+        elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
+    if sample.task == "segmentation":
+        elements.heading("Score against lesion size", "One point an image that has a lesion.")
+        elements.chart(figures.size_plot(sample, entry, board.metric), "Score against lesion size")
+
+    if chosen := curve_panel.show(sample, [entry]):
+        over = " The mean over seeds." * (len(entry.runs) > 1)
+        elements.heading("Confusion matrix", f"Called positive above a probability of 0.5.{over}")
+        with st.container(width=560):
+            matrix = figures.confusion_plot(confusion(entry.runs, chosen), chosen)
+            elements.chart(matrix, "Confusion matrix")
+    _training(entry)
+    _provenance(entry, scope.benchmark)
+
+
+def _standing(board: Board, row: Row) -> str:
+    place, value = wording.place(board.sample), row.summaries[board.metric.key].value
+    score = (
+        f"{board.metric.label} is undefined"
+        if value is None
+        else wording.stated(value, board.metric)
+    )
+    if row.rank_range:
+        span, ranked = wording.rank_range(*row.rank_range), len(board.ranking.names)
+        return f"Ranks {row.rank} of {ranked:,} on {place} (rank range {span}): its {score}."
+    why = f", since it trained on {row.leaked:,} of the scored images" if row.leaked else ""
+    return f"Not ranked on {place}{why}. Its {score}."
+
+
+@snapshot.remembered(64)
+def _scores(benchmark: str, split: str, name: str) -> Table:
+    results = snapshot.results(benchmark, split)
+    return runs.scores_table(results, results.entry(name))
+
+
+def _training(entry: Entry) -> None:
+    if not figures.training_curves(entry.runs):
+        return
+    elements.heading("Training")
+    plots = {"loss": "Training loss", "validation": "Validation score"}
+    for column, (field, title) in zip(st.columns(2, gap="large"), plots.items(), strict=True):
+        with column:
+            elements.chart(figures.training_plot(entry.runs, field, title), title)
+
+
+def _provenance(entry: Entry, benchmark: str) -> None:
+    elements.heading("Provenance")
+    by_seed = {str(run.seed): run for run in entry.runs}
+    seed = next(iter(by_seed))
+    if len(by_seed) > 1:
+        with st.container(width=160):
+            seed = address.select("Seed", "seed", {seed: seed for seed in by_seed})
+    elements.facts(runs.provenance_facts(by_seed[seed]))
+    elements.heading("Runs and earlier versions")
+    elements.table(runs.history_table(snapshot.history(benchmark, entry.name)))

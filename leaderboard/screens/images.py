@@ -1,0 +1,44 @@
+"""Images: what the scores look like."""
+
+from harness.analysis.cases import best_of, case_metric, case_scores, worst_first
+from harness.errors import HarnessError
+
+from .. import address, controls, elements, gallery, snapshot
+from ..controls import Scope
+
+SHOWN = 12
+_PICKS = {"worst": "Worst", "best": "Best", "hardest": "Hardest for all"}
+
+
+def show() -> None:
+    if not controls.has_runs():
+        return
+    with controls.row():
+        scope = controls.scope(subgroups=True)
+        board = scope.board
+        pick = address.switch("Images", "pick", _PICKS)
+        name = "" if pick == "hardest" else controls.entry(board)
+        overlay = gallery.overlay_choice(board.sample)
+
+    label = case_metric(board.metric).label
+    if name:
+        entry = board.results.entry(name)
+        order = worst_first(case_scores(entry, board.metric), board.metric)
+        tiles = [
+            (position, entry) for position in (order[::-1] if pick == "best" else order)[:SHOWN]
+        ]
+        sentence = f"The {pick} images of {name}, by {label}."
+    else:
+        tiles = _hardest(scope)
+        sentence = f"Where even the best ranked entry does worst, by {label}, with its prediction."
+    elements.headline(scope.title, sentence)
+    gallery.show(board.sample, board.metric, tiles, overlay)
+
+
+@snapshot.remembered(16)
+def _hardest(scope: Scope) -> list[gallery.Tile]:
+    board = scope.board
+    if not (entries := [row.entry for row in board if row.rank]):
+        raise HarnessError(f"No entry is ranked on {scope.title}.")
+    scores, who = best_of(entries, board.metric)
+    return [(p, entries[who[p]]) for p in worst_first(scores, board.metric)[:SHOWN]]

@@ -1,0 +1,132 @@
+"""Leaderboard: who wins."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import streamlit as st
+
+from harness.analysis.across import mean_ranks
+from harness.analysis.board import MARKS, Board, Row
+from harness.errors import counted
+from harness.views import formats, tables
+from harness.views.figures import boards as figures
+from harness.views.headlines import training_budget, who_leads
+from harness.views.table import Table
+
+from .. import address, controls, elements, snapshot
+from ..controls import Scope
+from ..elements import Html, tag
+
+ROWS_A_PAGE = 15
+
+
+def show() -> None:
+    if not controls.has_runs():
+        return
+    with controls.row():
+        scope = controls.scope(subgroups=True)
+        views = {"ranking": "Ranking", "cost": "Cost", "across": "Across benchmarks"}
+        view = address.switch("View", "view", views)
+    {"ranking": _ranking, "cost": _cost, "across": _across}[view](scope)
+
+
+def _ranking(scope: Scope) -> None:
+    board = scope.board
+    size = f"{counted(len(board.sample.ids), 'image')}, {len(board):,} listed"
+    elements.headline(scope.title, who_leads(board), [f"Ranked by {board.metric.label}. {size}."])
+    page = replace(board, rows=board.rows[_rows_shown(len(board))])
+    elements.table(
+        _with_marks_spelt_out(page),
+        {
+            "Entry": lambda row: _name(page[row]),
+            "Marks": lambda row: elements.marks(page[row].marks),
+        },
+        css="board",
+    )
+    with controls.row():
+        stem = f"{scope.benchmark}-{scope.metric}"
+        _download("CSV", f"{stem}.csv", lambda: formats.to_csv(tables.board_table(board)))
+        _download(
+            "LaTeX", f"{stem}.tex", lambda: formats.to_latex(tables.board_table(board, paper=True))
+        )
+    if page.rows:
+        elements.heading(
+            "Which entries can be told apart",
+            "Colour follows the paired tests, which can separate entries whose intervals overlap.",
+        )
+        elements.chart(figures.interval_plot(page), "Scores with their intervals")
+
+
+def _rows_shown(count: int) -> slice:
+    """A page at a time, so that a crowded board is as quick to draw as a small one."""
+    first = 1
+    if count > ROWS_A_PAGE:
+        starts = range(1, count + 1, ROWS_A_PAGE)
+        pages = {str(s): f"{s}–{min(s + ROWS_A_PAGE - 1, count)} of {count:,}" for s in starts}
+        with st.container(width=220):
+            first = int(address.select("Rows", "from", pages))
+    return slice(first - 1, first - 1 + ROWS_A_PAGE)
+
+
+def _name(row: Row) -> Html:
+    name = tag("a", row.submission, href=address.link("entry", entry=row.submission))
+    return tag("span", name, tag("small", training_budget(row.entry)))
+
+
+def _with_marks_spelt_out(page: Board) -> Table:
+    """There is room for words here, so the key to the marks needs no letters."""
+    table = tables.board_table(page)
+    lettered = tuple(f"{letter} = {mark} (" for mark, letter in tables.LETTERS.items())
+    used = [mark for mark in MARKS if any(mark in row.marks for row in page)]
+    key = " ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used)
+    return replace(table, notes=[key if n.startswith(lettered) else n for n in table.notes])
+
+
+def _download(label: str, name: str, write: Callable[[], str]) -> None:
+    """The file is written only when it is asked for."""
+    st.download_button(label, write, name, icon=":material/download:", on_click="ignore")
+
+
+def _cost(scope: Scope) -> None:
+    board = scope.board
+    elements.headline(
+        scope.title,
+        f"{board.metric.label} against cost. Blue entries are beaten by nothing cheaper.",
+        ["Latency depends on the device: compare it only between entries run on the same one."],
+    )
+    for column, (cost, label) in zip(
+        st.columns(2, gap="large"), figures.COSTS.items(), strict=True
+    ):
+        with column:
+            elements.heading(label)
+            if figures.with_cost(board, cost):
+                elements.chart(figures.cost_plot(board, cost), f"Score against {cost}")
+            else:
+                elements.note("No ranked entry has this. It is measured when a model is run here.")
+
+
+def _across(scope: Scope) -> None:
+    names = snapshot.stored_benchmarks(scope.split)
+    own = {row.submission for row in scope.board if row.rank}
+    related = [
+        name
+        for name in names
+        if any(entry.name in own for entry in snapshot.results(name, scope.split).entries)
+    ]
+    elements.headline(
+        "Across benchmarks", "Mean rank, on all images of each benchmark and by its own metric."
+    )
+    chosen = address.several("Benchmarks", "among", names, related)
+    if len(chosen) < 2:
+        elements.note("Choose two or more benchmarks that share entries.")
+    if chosen:
+        elements.table(_across_table(scope.split, tuple(chosen)))
+
+
+@snapshot.remembered(8)
+def _across_table(split: str, names: tuple[str, ...]) -> Table:
+    boards = [
+        snapshot.board(name, split, snapshot.results(name, split).metric().key, None)
+        for name in names
+    ]
+    return tables.across_table(mean_ranks(boards))
