@@ -47,6 +47,11 @@ def why_lacking(entry: Entry, metric: Metric) -> str:
             f"{entry.name} was scored by another version of {metric.key}, so it is not comparable. "
             "Run `harness rescore`."
         )
+    if getattr(metric, "on_request", False):
+        return (
+            f"{entry.name} has no {metric.key}, which is computed only on request. "
+            f"Run `harness rescore --with {metric.key}`."
+        )
     return (
         f"{entry.name} has no {metric.key}. A metric of soft maps needs `harness eval` on "
         "probabilities, not hard masks; any other is added by `harness rescore`."
