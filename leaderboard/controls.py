@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from harness.analysis import subsets, wording
 from harness.analysis.board import Board
@@ -12,6 +13,7 @@ from harness.workspace import home
 from . import address, elements, snapshot
 
 EVERY_IMAGE = "all"
+ROWS_A_PAGE = 15
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Scope:
         return f"{place}, {_spoken(self.subgroup)}" if self.subgroup else place
 
 
-def row() -> "st.delta_generator.DeltaGenerator":
+def row() -> DeltaGenerator:
     """A line of controls, which wraps on a narrow screen."""
     return st.container(horizontal=True, vertical_alignment="bottom")
 
@@ -87,6 +89,17 @@ def entry(board: Board, label: str = "Entry", name: str = "entry", unlike: str =
             f"Run: harness eval PATH -b {board.sample.benchmark}"
         )
     return address.select(label, name, names)
+
+
+def rows_shown(count: int, name: str) -> slice:
+    """A page at a time, so that a crowded board is as quick to draw as a small one."""
+    first = 1
+    if count > ROWS_A_PAGE:
+        starts = range(1, count + 1, ROWS_A_PAGE)
+        pages = {str(s): f"{s}–{min(s + ROWS_A_PAGE - 1, count)} of {count:,}" for s in starts}
+        with st.container(width=220):
+            first = int(address.select("Rows", name, pages))
+    return slice(first - 1, first - 1 + ROWS_A_PAGE)
 
 
 def _spoken(subgroup: str) -> str:

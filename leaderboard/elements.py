@@ -12,7 +12,10 @@ import streamlit as st
 
 from harness.console import plain
 from harness.views.figures import theme
-from harness.views.table import LEVEL_MARK, Cell, Column, Table
+from harness.views.table import LEVEL_MARK, Column, Table
+
+# Set apart, since in front of a number they would pass for a minus or a one.
+_FLAGS = {"~": "mark", "!": "mark warning"}
 
 
 class Html(str):
@@ -26,8 +29,8 @@ def tag(name: str, *children: str, css: str = "", **attributes: str) -> Html:
     return Html(f"<{name}{opening}>{inner}</{name}>")
 
 
-def write(*children: str, css: str = "") -> None:
-    st.html(tag("div", *children, css=f"lb {css}"))
+def write(*children: str, css: str = "", style: str = "") -> None:
+    st.html(tag("div", *children, css=f"lb {css}", style=style))
 
 
 def headline(title: str, sentence: str, notes: Iterable[str] = ()) -> None:
@@ -35,8 +38,8 @@ def headline(title: str, sentence: str, notes: Iterable[str] = ()) -> None:
     write(tag("h1", title), tag("p", sentence, css="lead"), *_notes(notes), css="headline")
 
 
-def heading(title: str, explanation: str = "") -> None:
-    write(tag("h2", title), *_notes([explanation]), css="heading")
+def heading(title: str, *explanations: str) -> None:
+    write(tag("h2", title), *_notes(explanations), css="heading")
 
 
 def note(text: str) -> None:
@@ -47,11 +50,11 @@ def notice(text: str) -> None:
     write(text, css="notice")
 
 
-def facts(lines: Mapping[str, str]) -> None:
+def facts(lines: Mapping[str, str], css: str = "") -> None:
     pairs = (
         (tag("dt", label[:1].upper() + label[1:]), tag("dd", text)) for label, text in lines.items()
     )
-    write(tag("dl", *(part for pair in pairs for part in pair)))
+    write(tag("dl", *(part for pair in pairs for part in pair)), css=css)
 
 
 def table(
@@ -61,7 +64,7 @@ def table(
     drawn = custom or {}
 
     def cell(column: Column, row: int) -> Html:
-        content = drawn[column.title](row) if column.title in drawn else _text(column.cells[row])
+        content = drawn[column.title](row) if column.title in drawn else _text(column, row)
         return tag("td", content, css=f"{_side(column)} {column.cells[row].emphasis or ''}")
 
     head = tag("tr", *(tag("th", c.title, css=_side(c), scope="col") for c in shown.columns))
@@ -85,7 +88,10 @@ def commands(*lines: str) -> None:
     st.code("\n".join(lines), language=None, wrap_lines=True)
 
 
-def _text(cell: Cell) -> str:
+def _text(column: Column, row: int) -> str:
+    cell = column.cells[row]
+    if column.numeric and (css := _FLAGS.get(cell.text[:1])):
+        return tag("span", tag("span", cell.text[0], css=css), cell.text[1:])
     return LEVEL_MARK * (cell.emphasis == "level") + cell.text
 
 

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from statistics import median
 
 from harness.analysis import wording
 from harness.analysis.cases import case_metric, case_scores
@@ -15,8 +16,9 @@ from harness.views import overlays
 from . import address, elements, snapshot
 from .elements import Html, tag
 
-Tile = tuple[int, Entry]
-"""The position of an image in the sample, and whose prediction to draw on it."""
+COLUMNS = 4
+Tile = tuple[int, list[Entry]]
+"""The position of an image in the sample, and whose scores to give. The first entry is drawn."""
 
 
 def overlay_choice(sample: Sample) -> str:
@@ -33,12 +35,13 @@ def show(sample: Sample, metric: Metric, tiles: Sequence[Tile], overlay: str) ->
     elif not all(case and case.record.image for case in shown):
         elements.note("The photographs are not on disk, so this shows the masks alone.")
     if sample.task == "segmentation" and any(shown):
-        for entry in {entry.name: entry for _, entry in tiles}.values():
+        for entry in {entries[0].name: entries[0] for _, entries in tiles}.values():
             if not has_predictions(entry.runs[0]):
                 elements.notice(_why_no_predictions(entry))
         _key(overlays.ERROR_KEY if overlay == "errors" else overlays.CONTOUR_KEY)
-    figures = (_figure(sample, metric, position, entry, overlay) for position, entry in tiles)
-    elements.write(*figures, css="gallery")
+    figures = (_figure(sample, metric, *tile, overlay) for tile in tiles)
+    shape = median([case.shape[1] / case.shape[0] for case in shown if case] or [1])
+    elements.write(*figures, css="gallery", style=f"--columns: {COLUMNS}; --shape: {shape:.3f}")
 
 
 def _why_no_predictions(entry: Entry) -> str:
@@ -55,27 +58,27 @@ def _key(colours: dict[str, overlays.Colour]) -> None:
     elements.write(*items, css="key")
 
 
-def _figure(sample: Sample, metric: Metric, position: int, entry: Entry, overlay: str) -> Html:
+def _figure(
+    sample: Sample, metric: Metric, position: int, entries: list[Entry], overlay: str
+) -> Html:
     case_id = sample.ids[position]
-    caption = tag(
-        "figcaption",
-        tag("b", entry.name),
-        f" · {_score(entry, metric, position)}",
-        *(tag("small", line) for line in [*_details(entry, metric, position), case_id]),
-    )
+    scores = (_scores(entry, metric, position) for entry in entries)
+    caption = tag("figcaption", *scores, tag("small", case_id))
     if case_id not in snapshot.cases(sample.benchmark, sample.split):
         return tag("figure", caption)
     layers = snapshot.preview(sample.benchmark, sample.split, case_id)
-    layers = overlays.with_run(layers, case_id, entry.runs[0])
+    layers = overlays.with_run(layers, case_id, entries[0].runs[0])
     picture = overlays.to_jpeg(layers.errors() if overlay == "errors" else layers.contours())
     source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
     return tag("figure", tag("img", src=source, alt=case_id), caption)
 
 
-def _score(entry: Entry, metric: Metric, position: int) -> str:
+def _scores(entry: Entry, metric: Metric, position: int) -> Html:
     unit = case_metric(metric)
     value = wording.score(case_scores(entry, metric)[position], unit)
-    return f"{unit.label} {value} {wording.score_unit(unit)}"
+    score = tag("span", f"{unit.label} {value} {wording.score_unit(unit)}")
+    details = (tag("small", line) for line in _details(entry, metric, position))
+    return tag("div", tag("b", entry.name), score, *details)
 
 
 def _details(entry: Entry, metric: Metric, position: int) -> list[str]:

@@ -1,12 +1,14 @@
 """The frame around every page."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from harness.errors import HarnessError
 from harness.resources import LEADERBOARD
 
 from . import address, elements, snapshot
-from .screens import benchmarks, compare, entry, images, ranking, significance
+from .screens import benchmarks, compare, entry, images, ranking, reported, significance
 
 POLL_S = 2
 PAGES = {
@@ -15,6 +17,7 @@ PAGES = {
     "Significance": significance.show,
     "Entry": entry.show,
     "Images": images.show,
+    "Reported": reported.show,
     "Benchmarks": benchmarks.show,
 }
 
@@ -28,10 +31,14 @@ def main() -> None:
     st.set_page_config(f"{page.title} · lesionbench", logo, layout="wide")
     st.logo(logo)
     st.html(LEADERBOARD / "style.css")
+    draw(page.run)
+
+
+def draw(page: Callable[[], None]) -> None:
     snapshot.take()
     with address.kept_in_step():
         try:
-            page.run()
+            page()
         except HarnessError as error:
             elements.notice(str(error))
     _follow_workspace()

@@ -10,7 +10,7 @@ from harness.metrics.declaration import Metric
 
 PROBABILITY_ERROR = Metric(
     key="error",
-    label="Error in probability",
+    label="Error",
     definition="the largest gap between a class's label and its probability",
     higher_is_better=False,
 )

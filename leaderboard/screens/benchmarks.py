@@ -34,7 +34,7 @@ def show() -> None:
     elements.headline(title, benchmark.spec.description or benchmark.about.title)
     elements.facts(_facts(benchmark))
 
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([3, 2], gap="large")
     with left:
         elements.heading("How to submit")
         elements.commands(*_how_to_submit(benchmark))
@@ -75,7 +75,7 @@ def _how_to_submit(benchmark: Benchmark) -> list[str]:
     declared = f" --trained-on {name}/train" if "train" in benchmark.sizes else ""
     return [
         *(["# Get the data", fetch, ""] if fetch and not benchmark.is_ready() else []),
-        "# Score predictions that you already have",
+        "# Score predictions that you have, saying what they were trained on",
         f"harness eval {'MASKS/' if masks else 'PROBABILITIES.csv'} -b {name}{declared}",
         "",
         "# Or have your model run here",

@@ -15,7 +15,11 @@ from harness.views.table import Table
 
 from .. import address, controls, curve_panel, elements, gallery, snapshot
 
-IMAGES_A_SIDE = 2
+_PER_IMAGE = {
+    "segmentation": "Each image's score, averaged over seeds.",
+    "classification": "How far each image's probability is from its label, averaged over seeds. "
+    "This describes the errors; the verdict and its count of wins follow the chosen metric.",
+}
 
 
 def show() -> None:
@@ -44,9 +48,9 @@ def show() -> None:
 
 def _in_detail(pair: Results, verdict: Verdict) -> None:
     (a, b), metric = pair.entries, verdict.metric
-    elements.facts(verdicts.facts(verdict))
+    elements.facts(verdicts.facts(verdict), css="paired")
 
-    elements.heading("Image by image", "Each image's score, averaged over seeds.")
+    elements.heading("Image by image", _PER_IMAGE[pair.sample.task])
     left, right = st.columns(2, gap="large")
     with left:
         elements.chart(figures.paired_scatter(pair.sample, a, b, metric), "Paired scores")
@@ -58,10 +62,12 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
 
     left, right = st.columns(2, gap="large")
     with left:
-        measured = "One point a training run; the bar is their mean."
-        single = "Training noise was not measured."
-        elements.heading("Seeds", measured if verdict.scope == "method" else single)
-        elements.chart(figures.seeds_plot([a, b], metric), "Scores by seed")
+        if max(verdict.seeds) > 1:
+            elements.heading("Seeds", "One point a training run; the bar is their mean.")
+            elements.chart(figures.seeds_plot([a, b], metric), "Scores by seed")
+        else:
+            elements.heading("Seeds", "One run each. To measure training noise, add more of both:")
+            elements.commands("harness eval PATH --name NAME --seed 1")
     if verdict.conventions:
         with right:
             conventions = verdicts.verdict_conventions_table(verdict)
@@ -74,6 +80,9 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
 
 def _forest(rows: list[Contrast], table: Table) -> None:
     if not rows:
+        return
+    if all(row.difference is None for row in rows):
+        elements.heading(table.title, f"In each of them it is {rows[0].untested}.")
         return
     elements.heading(table.title)
     left, right = st.columns([2, 3], gap="large")
@@ -93,12 +102,13 @@ def _unit(row: Contrast) -> str:
 
 
 def _widest_gaps(pair: Results, a: Entry, b: Entry, verdict: Verdict) -> None:
-    won_by_a, won_by_b = (won[:IMAGES_A_SIDE] for won in differing_most(a, b, verdict.metric))
+    masks = pair.sample.task == "segmentation"
+    most = gallery.COLUMNS // 2 if masks else gallery.COLUMNS
+    won_by_a, won_by_b = (won[:most] for won in differing_most(a, b, verdict.metric))
     if not (positions := [*won_by_a, *won_by_b]):
         return
-    elements.heading(
-        "Where they differ most", "Each image twice, A then B: A's widest wins, then B's."
-    )
+    elements.heading("Where they differ most", f"The widest wins of {a.name}, then of {b.name}.")
     overlay = gallery.overlay_choice(pair.sample)
-    tiles = [(position, entry) for position in positions for entry in (a, b)]
+    sides = [[a], [b]] if masks else [[a, b]]  # classifiers draw nothing, so they share a picture
+    tiles = [(position, entries) for position in positions for entries in sides]
     gallery.show(pair.sample, verdict.metric, tiles, overlay)

@@ -4,8 +4,10 @@ import streamlit as st
 
 from harness.analysis import wording
 from harness.analysis.board import Board, Row
+from harness.analysis.cases import case_metric
 from harness.analysis.curves import confusion
 from harness.analysis.results import Entry
+from harness.metrics.declaration import Metric
 from harness.views import runs
 from harness.views.figures import entries as figures
 from harness.views.headlines import training_budget
@@ -36,7 +38,7 @@ def show() -> None:
         elements.heading("Scores")
         elements.table(_scores(scope.benchmark, scope.split, name))
     with right:
-        elements.heading("Image by image")
+        elements.heading("Image by image", _spread_of(board.metric))
         elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
     if sample.task == "segmentation":
         elements.heading("Score against lesion size", "One point an image that has a lesion.")
@@ -50,6 +52,11 @@ def show() -> None:
             elements.chart(matrix, "Confusion matrix")
     _training(entry)
     _provenance(entry, scope.benchmark)
+
+
+def _spread_of(metric: Metric) -> str:
+    unit = case_metric(metric)
+    return f"{unit.label}: {unit.definition}."
 
 
 def _standing(board: Board, row: Row) -> str:

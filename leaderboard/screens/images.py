@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 from .. import address, controls, elements, gallery, snapshot
 from ..controls import Scope
 
-SHOWN = 12
+SHOWN = 3 * gallery.COLUMNS
 _PICKS = {"worst": "Worst", "best": "Best", "hardest": "Hardest for all"}
 
 
@@ -25,12 +25,12 @@ def show() -> None:
         entry = board.results.entry(name)
         order = worst_first(case_scores(entry, board.metric), board.metric)
         tiles = [
-            (position, entry) for position in (order[::-1] if pick == "best" else order)[:SHOWN]
+            (position, [entry]) for position in (order[::-1] if pick == "best" else order)[:SHOWN]
         ]
         sentence = f"The {pick} images of {name}, by {label}."
     else:
         tiles = _hardest(scope)
-        sentence = f"Where even the best ranked entry does worst, by {label}, with its prediction."
+        sentence = f"The images on which no ranked entry does well, each with its best {label}."
     elements.headline(scope.title, sentence)
     gallery.show(board.sample, board.metric, tiles, overlay)
 
@@ -41,4 +41,4 @@ def _hardest(scope: Scope) -> list[gallery.Tile]:
     if not (entries := [row.entry for row in board if row.rank]):
         raise HarnessError(f"No entry is ranked on {scope.title}.")
     scores, who = best_of(entries, board.metric)
-    return [(p, entries[who[p]]) for p in worst_first(scores, board.metric)[:SHOWN]]
+    return [(p, [entries[who[p]]]) for p in worst_first(scores, board.metric)[:SHOWN]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from harness.analysis.across import mean_ranks
+from harness.analysis.across import Across, mean_ranks
 from harness.analysis.board import MARKS, Board, Row
 from harness.errors import counted
 from harness.views import formats, tables
@@ -16,8 +16,6 @@ from harness.views.table import Table
 from .. import address, controls, elements, snapshot
 from ..controls import Scope
 from ..elements import Html, tag
-
-ROWS_A_PAGE = 15
 
 
 def show() -> None:
@@ -32,11 +30,11 @@ def show() -> None:
 
 def _ranking(scope: Scope) -> None:
     board = scope.board
-    size = f"{counted(len(board.sample.ids), 'image')}, {len(board):,} listed"
-    elements.headline(scope.title, who_leads(board), [f"Ranked by {board.metric.label}. {size}."])
-    page = replace(board, rows=board.rows[_rows_shown(len(board))])
+    basis = f"Ranked by {board.metric.label} on {counted(len(board.sample.ids), 'image')}."
+    elements.headline(scope.title, who_leads(board), [basis])
+    page = replace(board, rows=board.rows[controls.rows_shown(len(board), "from")])
     elements.table(
-        _with_marks_spelt_out(page),
+        _spelt_out(page),
         {
             "Entry": lambda row: _name(page[row]),
             "Marks": lambda row: elements.marks(page[row].marks),
@@ -52,20 +50,10 @@ def _ranking(scope: Scope) -> None:
     if page.rows:
         elements.heading(
             "Which entries can be told apart",
-            "Colour follows the paired tests, which can separate entries whose intervals overlap.",
+            "Colours and links follow paired tests, which can separate entries whose intervals "
+            "overlap.",
         )
-        elements.chart(figures.interval_plot(page), "Scores with their intervals")
-
-
-def _rows_shown(count: int) -> slice:
-    """A page at a time, so that a crowded board is as quick to draw as a small one."""
-    first = 1
-    if count > ROWS_A_PAGE:
-        starts = range(1, count + 1, ROWS_A_PAGE)
-        pages = {str(s): f"{s}–{min(s + ROWS_A_PAGE - 1, count)} of {count:,}" for s in starts}
-        with st.container(width=220):
-            first = int(address.select("Rows", "from", pages))
-    return slice(first - 1, first - 1 + ROWS_A_PAGE)
+        elements.chart(figures.interval_plot(page, links=True), "Scores with their intervals")
 
 
 def _name(row: Row) -> Html:
@@ -73,13 +61,17 @@ def _name(row: Row) -> Html:
     return tag("span", name, tag("small", training_budget(row.entry)))
 
 
-def _with_marks_spelt_out(page: Board) -> Table:
-    """There is room for words here, so the key to the marks needs no letters."""
+def _spelt_out(page: Board) -> Table:
+    """There is room here for the words that a terminal abbreviates."""
     table = tables.board_table(page)
     lettered = tuple(f"{letter} = {mark} (" for mark, letter in tables.LETTERS.items())
     used = [mark for mark in MARKS if any(mark in row.marks for row in page)]
     key = " ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used)
-    return replace(table, notes=[key if n.startswith(lettered) else n for n in table.notes])
+    return replace(
+        table,
+        columns=[replace(c, title="Latency (ms)") if c.title == "ms" else c for c in table.columns],
+        notes=[key if note.startswith(lettered) else note for note in table.notes],
+    )
 
 
 def _download(label: str, name: str, write: Callable[[], str]) -> None:
@@ -120,13 +112,15 @@ def _across(scope: Scope) -> None:
     if len(chosen) < 2:
         elements.note("Choose two or more benchmarks that share entries.")
     if chosen:
-        elements.table(_across_table(scope.split, tuple(chosen)))
+        across = _mean_ranks(scope.split, tuple(chosen))
+        rows = across.rows[controls.rows_shown(len(across.rows), "across-from")]
+        elements.table(tables.across_table(replace(across, rows=rows)))
 
 
 @snapshot.remembered(8)
-def _across_table(split: str, names: tuple[str, ...]) -> Table:
+def _mean_ranks(split: str, names: tuple[str, ...]) -> Across:
     boards = [
         snapshot.board(name, split, snapshot.results(name, split).metric().key, None)
         for name in names
     ]
-    return tables.across_table(mean_ranks(boards))
+    return mean_ranks(boards)

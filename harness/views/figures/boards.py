@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from harness.analysis import wording
 from harness.analysis.board import Board, Row
+from harness.analysis.cliques import cliques
 from harness.analysis.stability import Stability
 from harness.stats.mean_test import ALPHA
 from harness.views.figures import theme
@@ -15,8 +16,11 @@ COSTS = {"parameters": "Parameters", "latency_ms": "Latency (ms an image)"}
 _MOST_LABELLED = 12
 
 
-def interval_plot(board: Board, most: int = MOST) -> go.Figure:
-    """Colour follows the paired tests, which often separate entries whose intervals overlap."""
+def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Figure:
+    """Colour follows the paired tests, which often separate entries whose intervals overlap.
+
+    `links` adds bars at the side, which join entries of which no two are told apart.
+    """
     metric = board.metric
     rows = [row for row in board if row.summaries[metric.key].value is not None][:most]
     drawn = theme.rows_figure(
@@ -37,7 +41,27 @@ def interval_plot(board: Board, most: int = MOST) -> go.Figure:
             hovertext=[_described(board, rows[place]) for place in places],
             hoverinfo="text",
         )
+    if links and not board.ranking.untested:
+        _add_links(drawn, board, rows)
     return drawn.update_layout(showlegend=True)
+
+
+def _add_links(drawn: go.Figure, board: Board, rows: list[Row]) -> None:
+    ranked = [board.ranking.names.index(row.submission) for row in rows if row.rank]
+    if not (spans := cliques(board.ranking.p[np.ix_(ranked, ranked)])):
+        return
+    drawn.add_scatter(
+        x=[x for lane in range(len(spans)) for x in (lane, lane, None)],
+        y=[y for first, last in spans for y in (first - 0.2, last + 0.2, None)],
+        xaxis="x2",
+        name="Not told apart from each other",
+        mode="lines",
+        line={"color": theme.GREEN, "width": 4},
+        hoverinfo="skip",
+    )
+    edge = 1 - 0.012 * (len(spans) + 1)
+    lanes = {"domain": [edge, 1], "range": [-1, len(spans)], "visible": False, "fixedrange": True}
+    drawn.update_layout(xaxis_domain=[0, edge], xaxis2=lanes)
 
 
 def _standings(board: Board, rows: list[Row]) -> list[tuple[str, str, str]]:
@@ -128,7 +152,7 @@ def stability_plot(stability: Stability, most: int = MOST) -> go.Figure:
     drawn = _grid(names, ranks, "Rank")
     return drawn.add_heatmap(
         z=shares,
-        text=[[f"{share:.0%}" if share >= 0.005 else "" for share in row] for row in shares],
+        text=[[f"{share:.0%}" if share > 0.005 else "" for share in row] for row in shares],
         hovertext=[
             [
                 hover(name, f"Rank {rank}: {share:.1%}")

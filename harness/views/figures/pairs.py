@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from harness.analysis import wording
-from harness.analysis.cases import case_metric, case_scores
+from harness.analysis.cases import PROBABILITY_ERROR, case_metric, case_scores
 from harness.analysis.contrast import Contrast
 from harness.analysis.evidence import run_values
 from harness.analysis.results import Entry
@@ -43,21 +43,22 @@ def differences_plot(a: Entry, b: Entry, metric: Metric) -> go.Figure:
     unit = case_metric(metric)
     gaps = shown(case_scores(a, metric) - case_scores(b, metric), unit)
     edges = np.linspace(-1, 1, 2 * _BINS_A_SIDE + 1) * (np.abs(gaps).max() or 1)
-    title = f"Difference in {unit.label} ({wording.difference_unit(unit)})"
+    title = f"{unit.label}, A − B ({wording.difference_unit(unit)})"
     drawn = theme.figure(title, "Images", height=380)
     for name, colour, won in _winners(a, b, gaps, unit)[:2]:
         counts, _ = np.histogram(gaps[won], edges)
         drawn.add_bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, name=name, marker_color=colour)
-    return drawn.update_layout(barmode="stack", bargap=0.08)
+    return drawn.update_layout(barmode="stack", bargap=0.08, legend_traceorder="normal")
 
 
 def _winners(
     a: Entry, b: Entry, gaps: np.ndarray, metric: Metric
 ) -> list[tuple[str, str, np.ndarray]]:
+    wins = "is closer" if metric is PROBABILITY_ERROR else "wins"
     gains = gaps.round(9) * (1 if metric.higher_is_better else -1)
     return [
-        (text(f"{shortened(a.name)} wins"), BLUE, gains > 0),
-        (text(f"{shortened(b.name)} wins"), ORANGE, gains < 0),
+        (text(f"{shortened(a.name)} {wins}"), BLUE, gains > 0),
+        (text(f"{shortened(b.name)} {wins}"), ORANGE, gains < 0),
         ("Tie", GREY, gains == 0),
     ]
 

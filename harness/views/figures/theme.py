@@ -28,13 +28,14 @@ CELLS = {
     "hoverinfo": "text",
     "hoverongaps": False,
     "showscale": False,
+    "textfont": {"color": "#1D2530"},  # for a white page; a dark one must override it
     "xgap": 3,
     "ygap": 3,
 }
 """Of a heat map whose cells state their values."""
 SHARE_CELLS = CELLS | {"zmin": 0, "zmax": 1, "colorscale": [faint(BLUE, 0.04), faint(BLUE, 0.7)]}
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
-_AXIS = {"gridcolor": faint(GREY, 0.18), "zeroline": False, "automargin": True}
+_AXIS = {"gridcolor": faint(GREY, 0.18), "zeroline": False, "automargin": True, "ticks": ""}
 
 
 def figure(x: str = "", y: str = "", height: int = 340) -> go.Figure:
@@ -48,7 +49,7 @@ def figure(x: str = "", y: str = "", height: int = 340) -> go.Figure:
             "plot_bgcolor": "rgba(0,0,0,0)",
             "font": {"size": 13},
             "hovermode": "closest",
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "top", "yref": "container"},
             "xaxis": _AXIS | {"title": {"text": text(x), "standoff": 8}, "showgrid": True},
             "yaxis": _AXIS | {"title": {"text": text(y), "standoff": 8}, "showgrid": True},
         }

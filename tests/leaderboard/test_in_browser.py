@@ -1,0 +1,146 @@
+"""The leaderboard as a visitor meets it: `harness serve` and real Chromium."""
+
+import subprocess
+import sys
+import zipfile
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from harness.resources import ROOT
+from scripts.browser import Visitor, served
+from tests.leaderboard.inputs import HOSTILE, write_maps
+from tests.support import COMMAND
+
+
+@pytest.fixture(scope="module")
+def server(lab, browser):
+    with served(lab / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def visitor(browser, server):
+    tab = Visitor(browser, server.url)
+    yield tab
+    tab.page.close()
+    assert [url for url in tab.requested if not url.startswith((server.url, "blob:"))] == []
+
+
+def shown_board(visitor):
+    """Name, score and interval, row by row."""
+    name, score, interval = (visitor.texts(f".board td:nth-child({n})") for n in (2, 3, 4))
+    return list(zip(name, [text.lstrip("†") for text in score], interval, strict=True))
+
+
+def printed_board(run, benchmark, metric):
+    rows = run("board", "-b", benchmark, "--metric", metric, "--json").json
+    return [
+        (
+            row["submission"],
+            f"{100 * own['value']:.2f} ± {100 * own['sd']:.2f}",
+            "–".join(f"{100 * end:.2f}" for end in own["ci"]),
+        )
+        for row in rows
+        for own in [row["metrics"][metric]]
+    ]
+
+
+def test_every_page_loads_and_keeps_the_benchmark(visitor):
+    visitor.open("/?benchmark=masks-only")
+    for page, title, charts in [
+        ("Compare", "good against fair", 7),
+        ("Significance", "masks-only", 2),
+        ("Entry", "good", 4),
+        ("Images", "masks-only", 0),
+        ("Reported", "Reported for isic2016", 0),
+        ("Benchmarks", "masks-only", 0),
+        ("Leaderboard", "masks-only", 1),
+    ]:
+        visitor.turn_to(page)
+        assert visitor.texts(".headline h1") == [title]
+        assert visitor.page.get_by_test_id("stPlotlyChart").count() == charts
+
+
+def test_the_board_and_its_downloads_equal_the_commands(visitor, filled, run):
+    visitor.open()
+    assert shown_board(visitor) == printed_board(run, "discs", "dice")
+    visitor.choose("Benchmark", "masks-only", benchmark="masks-only", metric="jaccard")
+    assert shown_board(visitor) == printed_board(run, "masks-only", "jaccard")
+    visitor.choose("Metric", "Sensitivity (%)", metric="sensitivity")
+    assert shown_board(visitor) == printed_board(run, "masks-only", "sensitivity")
+
+    for label in ("CSV", "LaTeX"):
+        with visitor.page.expect_download() as download:
+            visitor.page.get_by_role("button", name=label).click()
+        words = ["-b", "masks-only", "--metric", "sensitivity", "--format", label.lower()]
+        assert download.value.path().read_text("utf-8") == run("board", *words).out
+
+
+def test_a_comparison_equals_the_command_and_can_be_shared(visitor, browser, filled, run):
+    visitor.open("/compare")
+    visitor.choose("Entry B", "poor", b="poor")
+    visitor.choose("Entry A", "fair", a="fair", b="poor")
+    visitor.press("Errors", overlay="errors")
+    sentence = run("compare", "fair", "poor", "-b", "discs", "--json").json["sentence"]
+    assert visitor.texts(".lead") == [sentence]
+
+    colleague = Visitor(browser, visitor.url)
+    colleague.open(visitor.page.url.removeprefix(visitor.url))
+    assert colleague.texts(".lb") == visitor.texts(".lb")
+    colleague.page.close()
+
+    visitor.page.go_back()
+    visitor.page.locator(".key", has_text="Truth").wait_for()
+    assert visitor.choices["overlay"] == "contours"
+
+
+def test_a_description_stays_text(visitor):
+    visitor.open()
+    visitor.page.get_by_role("link", name="good", exact=True).click()
+    visitor.wait("/entry", entry="good")
+    assert visitor.texts(".headline .note") == [HOSTILE]
+    assert HOSTILE in visitor.texts("dd")
+    assert visitor.page.locator("[src*=lure], [href*=lure]").count() == 0
+    assert not any("lure" in url for url in visitor.requested)
+
+
+def test_the_server_has_no_socket_beyond_this_machine(visitor, server):
+    visitor.open()
+    sockets = psutil.Process(server.process.pid).net_connections()
+    assert [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+    assert {s.raddr.ip for s in sockets if s.raddr} == {"127.0.0.1"}
+
+
+def test_four_evals_at_once_appear_in_an_open_page(browser, lab, run, workspace, tmp_path):
+    names = [f"entry-{shift}" for shift in range(1, 5)]
+    with served(workspace) as server:
+        visitor = Visitor(browser, server.url)
+        visitor.open()
+        assert visitor.texts(".headline h1") == ["No results yet"]
+
+        run("data", "add", "discs", "--masks", lab / "masks")
+        folders = [write_maps(tmp_path / name, shift) for shift, name in enumerate(names, 1)]
+        evals = [subprocess.Popen([*COMMAND, "eval", folder]) for folder in folders]
+        assert [process.wait() for process in evals] == [0] * 4
+
+        visitor.page.locator(".board tbody tr").nth(3).wait_for()
+        assert shown_board(visitor) == printed_board(run, "discs", "dice")
+        assert visitor.texts(".board a") == names
+    assert server.process.returncode == 0  # after Ctrl-C, with a visitor still connected
+
+
+def test_it_runs_from_a_wheel(browser, lab, tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)
+    (tmp_path / "leaderboard.py").write_text("raise ImportError('only a checkout has this name')")
+    with served(lab / "home", code=tmp_path) as server:
+        visitor = Visitor(browser, server.url)
+        visitor.open()
+        assert visitor.texts(".board a") == ["good", "fair", "poor", "peeked"]
+        # These come from the theme and the style sheet, which are not Python files.
+        expect(visitor.page.locator("html")).to_have_css("font-size", "15px")
+        expect(visitor.page.locator(".board a").first).to_have_css("font-weight", "600")
