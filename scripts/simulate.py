@@ -6,7 +6,6 @@ All scores are synthetic. Each trial runs the functions that verdicts and boards
 """
 
 import argparse
-import gc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -37,7 +36,7 @@ class Scenario:
     name: str
     trial: Trial
     limit: float | None = None
-    """The most false verdicts allowed. None for the tests that are shown for contrast."""
+    """The most false verdicts allowed. None for what is shown as a warning."""
 
 
 def dice_scores(
@@ -91,11 +90,11 @@ def pair(
     return trial
 
 
-def lopsided(*, wilcoxon: bool) -> Trial:
+def lopsided(*, wilcoxon: bool = False, size: int | None = None) -> Trial:
     """Fixed weights with equal means: A is a little better on most images, much worse on a few."""
 
     def trial(rng: Rng, gain: float) -> bool:
-        images = len(one_each(rng))
+        images = size or len(one_each(rng))
         gaps = gain + 0.05 - rng.gamma(0.25, 0.2, images) + rng.normal(0, 0.04, images)
         if wilcoxon:
             return stats.wilcoxon(gaps).pvalue < ALPHA
@@ -143,7 +142,7 @@ SCENARIOS = [
     Scenario("3 seeds a side, seed SD 1.6 points", pair((3, 3), seed_sd=0.016), 0.07),
     Scenario("3 seeds a side, unequal patients", pair((3, 3), clustered=True), 0.07),
     Scenario("Fixed weights, unequal patients", pair((1, 1), clustered=True, seed_sd=0), 0.07),
-    Scenario("Fixed weights, lopsided differences", lopsided(wilcoxon=False), 0.07),
+    Scenario("Fixed weights, lopsided differences", lopsided(), 0.07),
     Scenario("1 run against 3", pair((1, 3)), 0.085),
     Scenario("2 seeds a side", pair((2, 2)), 0.085),
     Scenario("2 seeds against 3", pair((2, 3)), 0.085),
@@ -152,6 +151,8 @@ SCENARIOS = [
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
     Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
+    Scenario("Approximate: 12 images, lopsided differences", lopsided(size=12)),
+    Scenario("Approximate: 40 images, lopsided differences", lopsided(size=40)),
     Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),
     Scenario("Not used: images alone, 3 seeds a side", pair((3, 3), naive=True)),
     Scenario("Not used: images alone, seed SD 1.6 points", pair((3, 3), naive=True, seed_sd=0.016)),
@@ -164,12 +165,7 @@ SCENARIOS = [
 
 def rate(scenario: Scenario, trials: int, gain: float) -> float:
     rng = np.random.default_rng(SEED)
-    multiple.holm([0.5, 0.5])
-    gc.freeze()  # or the garbage collection in each of statsmodels' Holm calls takes most time
-    try:
-        return sum(scenario.trial(rng, gain) for _ in range(trials)) / trials
-    finally:
-        gc.unfreeze()
+    return sum(scenario.trial(rng, gain) for _ in range(trials)) / trials
 
 
 def report(trials: int, chosen: str) -> Iterator[tuple[str, bool]]:

@@ -2,7 +2,7 @@
 
 from harness.analysis import board as boards
 from harness.analysis import compare as verdicts
-from harness.analysis.loading import load_results
+from harness.analysis.loading import load_results, only_benchmark
 
 
 def compare(
@@ -21,9 +21,11 @@ def compare(
     by, `by` names a grouping such as "size", and a `margin` of 0.01 asks whether they are
     equivalent within one point.
     """
-    shared = load_results(benchmark, split, (a, b)).sample.benchmark
     # The other entries are loaded too: a verdict says so when their board disagrees with it.
-    return verdicts.compare(load_results(shared, split), a, b, metric, by, margin)
+    results = load_results(benchmark or only_benchmark(split, (a, b)), split)
+    if not {a, b} <= {entry.name for entry in results.entries}:
+        results = load_results(results.sample.benchmark, split, (a, b))  # explains the absence
+    return verdicts.compare(results, a, b, metric, by, margin)
 
 
 def board(

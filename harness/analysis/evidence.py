@@ -135,6 +135,6 @@ def _class_groups(labels: Columns, metric: ClassMetric) -> list[np.ndarray]:
 
 
 def _too_few(sample: Sample, side: sides.Side) -> str:
-    if side.units >= FEWEST_UNITS:
-        return ""
-    return f"only {counted(side.units, 'image' if sample.patients is None else 'patient')}"
+    if side.units < FEWEST_UNITS:
+        return f"only {counted(side.units, 'image' if sample.patients is None else 'patient')}"
+    return "one patient has most of the images" if side.max_df < 1 else ""

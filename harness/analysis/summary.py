@@ -56,7 +56,9 @@ def summarise(
 
 
 def _interval(evidence: Evidence, metric: Metric) -> Interval | None:
-    if evidence.side.units < 2 or (evidence.too_few and isinstance(metric, ClassMetric)):
+    if evidence.side.units < 2 or evidence.side.max_df < 1:
+        return None
+    if evidence.too_few and isinstance(metric, ClassMetric):
         return None
     if evidence.right_or_wrong:
         return binomial.clopper_pearson(int(evidence.cases.sum()), len(evidence.cases))

@@ -1,5 +1,6 @@
 """Many tests at once: Holm's adjustment, and every pair of a board."""
 
+import gc
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,12 @@ def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
     # Imported late: statsmodels takes longer to load than any board takes to rank.
     from statsmodels.stats.multitest import multipletests
 
-    return multipletests(p, method="holm")[1]
+    # Its Holm runs a full garbage collection, which frozen objects are spared.
+    gc.freeze()
+    try:
+        return multipletests(p, method="holm")[1]
+    finally:
+        gc.unfreeze()
 
 
 def holm_pairs(p: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 
 import rich.table
@@ -92,7 +93,7 @@ def to_latex(table: Table) -> str:
         rf"  \caption{{{escape_latex(' '.join([table.title + '.', *table.notes]))}}}",
         rf"  \begin{{tabular}}{{{alignment}}}",
         r"    \toprule",
-        line([escape_latex(column.title) for column in table.columns]),
+        line([_latex_heading(column.title) for column in table.columns]),
         r"    \midrule",
         *(line([_marked(c, escape_latex, r"\textbf{{{}}}") for c in row]) for row in table.rows),
         r"    \bottomrule",
@@ -100,6 +101,13 @@ def to_latex(table: Table) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _latex_heading(title: str) -> str:
+    """Long headings are stacked, or they would push the table off the page."""
+    lines = textwrap.wrap(title, 16, break_long_words=False)
+    stacked = r"\\".join(map(escape_latex, lines))
+    return rf"\shortstack[r]{{{stacked}}}" if len(lines) > 1 else stacked
 
 
 def _marked(cell: Cell, escape: Callable[[str], str], bold: str = "{}") -> str:

@@ -73,6 +73,12 @@ def test_repeating_a_patients_image_adds_no_evidence():
     assert verdict.p == pytest.approx(compare(once, "a", "b").p)
 
 
+def test_one_dominant_patient_allows_no_test():
+    verdict = compare(pair(0.05, patients=["p"] * 190 + ids(10)), "a", "b")
+    assert (verdict.verdict, verdict.p) == ("inconclusive", None)
+    assert "one patient has most of the images" in verdict.sentence
+
+
 @pytest.mark.parametrize(
     ("gain", "n", "margin", "outcome", "words"),
     [
