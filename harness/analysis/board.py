@@ -88,7 +88,7 @@ class Board:
         return "\n".join(lines)
 
     def to_json(self) -> list[dict[str, Any]]:
-        """Every metric of every row. Only the ranking metric's interval is worth a bootstrap."""
+        """Every metric of every row. Only the columns' intervals are worth a bootstrap."""
         metrics = self.results.metrics.values()
         return [
             {

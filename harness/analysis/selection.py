@@ -6,7 +6,7 @@ from harness.metrics.declaration import Metric
 _OVERLAPS = ["dice", "jaccard"]
 _ON_A_BOARD = {
     "segmentation": [*_OVERLAPS, "hd95"],
-    "classification": ["sensitivity", "specificity"],
+    "classification": ["ap", "sensitivity", "specificity"],
 }
 _IN_A_VERDICT = {
     "segmentation": [
