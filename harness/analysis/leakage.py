@@ -41,7 +41,18 @@ class LeakFinder:
         if key not in self._known:
             self._known[key] = self.find(*key)
         undeclared = any(run.trained_on is None for run in runs)
-        return None if undeclared and not self._known[key].count else self._known[key]
+        leak = self._known[key]
+        for run in runs:  # an import may have met its training data only where it came from
+            if "leak" in run.provenance:
+                leak = self._joined(leak, Leak(**run.provenance["leak"]))
+        return None if undeclared and not leak.count else leak
+
+    def _joined(self, here: Leak, there: Leak) -> Leak:
+        larger = there if there.count > here.count else here
+        if here.ids is None or there.ids is None:
+            return larger
+        ids = sorted({*here.ids, *there.ids} & {*self.sample.ids})
+        return Leak(len(ids), ids, larger.message)
 
     def find(self, items: Collection[str], trained_ids: Collection[str] = ()) -> Leak:
         named, remarks = self._among(trained_ids), []

@@ -1,12 +1,24 @@
 """The `harness` command. Each command imports what it needs, so that the rest start quickly."""
 
 import errno
+import io
 import sys
 
 import typer
 
 from harness import console
-from harness.cli import data, demo, entries, evaluating, ranking, serving, training
+from harness.cli import (
+    data,
+    demo,
+    entries,
+    evaluating,
+    published,
+    ranking,
+    reporting,
+    runs,
+    serving,
+    training,
+)
 from harness.errors import HarnessError
 
 app = typer.Typer(
@@ -30,10 +42,18 @@ app.command()(entries.remove)
 app.command()(evaluating.rescore)
 app.command()(training.train)
 app.command()(training.reproduce)
+app.command()(reporting.report)
+app.command()(reporting.verify)
+app.command()(published.reported)
+app.command()(published.audit)
 app.add_typer(data.app, name="data")
+app.add_typer(runs.app, name="runs")
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # tables hold ± and –
     try:
         app(prog_name="harness")
     except HarnessError as error:

@@ -19,7 +19,7 @@ def rescore(
 ) -> Iterator[list[Evaluation] | Failure]:
     """Scores the current runs again from their kept predictions, without any model."""
     entries: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
-    for stored in _find(names, benchmark):
+    for stored in find_named(names, benchmark):
         if stored.current:
             entries[stored.run.submission, stored.run.benchmark, stored.run.split].append(
                 stored.run
@@ -52,7 +52,9 @@ def rescore(
 
 def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> int:
     """Deletes an entry's runs, the superseded and failed too, and returns their number."""
-    ids = [stored.run.id for stored in _find([name], benchmark) if seed in (None, stored.run.seed)]
+    ids = [
+        stored.run.id for stored in find_named([name], benchmark) if seed in (None, stored.run.seed)
+    ]
     if not ids:
         raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
     database.remove(ids)
@@ -61,7 +63,7 @@ def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> 
     return len(ids)
 
 
-def _find(names: Sequence[str], benchmark: str | None) -> list[database.Stored]:
+def find_named(names: Sequence[str], benchmark: str | None) -> list[database.Stored]:
     everything = database.find_runs(benchmark and benchmark.lower())
     known = sorted({stored.run.submission for stored in everything})
     for name in names:

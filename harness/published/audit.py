@@ -52,6 +52,12 @@ def audit(rows: Sequence[Row]) -> list[Finding]:
     return sorted(found.values(), key=lambda f: (not f.impossible, f.breach.rule, f.rows[0].line))
 
 
+def without_overall(rows: Sequence[Row]) -> list[Row]:
+    """Rows of subgroups that have no overall row to be checked against."""
+    wholes = {(row.system, row.table) for row in rows if not row.subgroup}
+    return [row for row in rows if (row.system, row.table) not in wholes]
+
+
 def _breaches(rows: Sequence[Row]) -> Iterator[tuple[Row, Breach]]:
     by_table: dict[tuple, list[Row]] = defaultdict(list)
     by_subgroup: dict[tuple, dict[str, Row]] = defaultdict(dict)

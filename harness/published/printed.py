@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
-from harness.files.matching import words
+from harness.files.matching import fold, words
 
 LABELS = {
     "dice": "Dice",
@@ -91,4 +91,5 @@ class Row:
     @property
     def system(self) -> tuple[str, ...]:
         """Equal for rows that describe one model's results on one test set."""
-        return self.paper, self.dataset, self.task, self.model, self.run_by
+        names = self.paper, self.dataset, self.task, self.model, self.run_by
+        return tuple(fold(name).rstrip(".") for name in names)

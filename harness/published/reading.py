@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from harness.errors import HarnessError, listed
-from harness.files.matching import words
+from harness.files.matching import fold, words
 from harness.files.sources import File
 from harness.files.tables import split_lines
 from harness.published.printed import LABELS, Printed, Row
@@ -75,7 +75,7 @@ def read_printed(file: File) -> Sheet:
         place = f"{file}, line {line}"
         about: dict[str, Any] = {key: record.get(key, "") for key in _TEXTS}
         about |= {key: _count(record.get(key, ""), key, place) for key in _COUNTS}
-        about["subgroup"] *= about["subgroup"].lower() not in _OVERALL
+        about["subgroup"] *= " ".join(words(about["subgroup"])) not in _OVERALL
         cells = {key: (key, f"{key}_sd") for key in LABELS}
         if named := record.get("metric"):
             cells = {key: ("mean", "sd") for key in LABELS if key == _key(named)}
@@ -87,7 +87,7 @@ def read_printed(file: File) -> Sheet:
                 continue
             text = record[mean] + (f" ± {record[sd]}" if sd in record else "")
             score = _score(text, mean in percent or "%" in (named or ""), f"{place}: {key}")
-            if scores.setdefault(key, score).mean != score.mean:
+            if not Printed(scores.setdefault(key, score).mean).agrees_with(Printed(score.mean)):
                 raise HarnessError(
                     f"{score.place} of {about['model']} was given before, with another value. "
                     "Tell the two apart in a column headed table, dataset or subgroup."
@@ -150,7 +150,7 @@ def _count(text: str, key: str, place: str) -> int | None:
 
 
 def _score(text: str, marked: bool, place: str) -> _Score:
-    if not (match := _SCORE.fullmatch(re.sub("[*†‡]", "", text).replace("−", "-").strip())):
+    if not (match := _SCORE.fullmatch(re.sub("[*†‡]", "", fold(text)).replace("−", "-").strip())):
         raise HarnessError(
             f"{place} is '{text:.40}'. Write it as printed, like 84.39, 0.8439 or 84.39 ± 8.42."
         )
@@ -187,3 +187,12 @@ def _as_fractions(found: list[tuple[Row, dict[str, _Score]]]) -> list[Row]:
         converted = {key: convert(key, score, above_one) for key, score in scores.items()}
         rows.append(replace(row, scores=converted))
     return rows
+
+
+def read_scores(texts: dict[str, str]) -> list[Printed]:
+    """Scores such as "84.39 ± 8.42", all in one unit, by what to call them in a message."""
+    scores = [_score(text, False, place) for place, text in texts.items()]
+    if len({score.marked or score.mean > 1 for score in scores}) > 1:
+        raise HarnessError(f"Give {' and '.join(texts)} both as fractions or both as percentages.")
+    rows = _as_fractions([(Row(model="", scores={}), {"dice": score}) for score in scores])
+    return [row.scores["dice"] for row in rows]

@@ -7,9 +7,10 @@ from fractions import Fraction
 from harness.published.printed import LABELS, Printed, Row
 
 _ONE_CLASSIFIER = "these are one two-class classifier's scores, not means over images or classes"
+_RATES = {"accuracy", "sensitivity", "specificity"}
 _BETWEEN_SUBGROUPS = {
-    "segmentation": {"dice", "jaccard", "accuracy", "sensitivity", "specificity"},
-    "binary": {"accuracy", "sensitivity", "specificity"},
+    "segmentation": {"dice", "jaccard", *_RATES},
+    "binary": _RATES,
     "multiclass": {"accuracy"},
     "unknown": {"accuracy"},
 }
@@ -25,9 +26,15 @@ class Breach:
     """What must be true for the numbers to conflict; empty if they conflict regardless."""
 
 
+def is_checked(row: Row) -> bool:
+    """Whether the row has metrics that constrain each other."""
+    keys = row.scores.keys()
+    return keys >= _RATES or ("dice" in keys and not keys.isdisjoint({"jaccard", "miou"}))
+
+
 def check_row(row: Row) -> Iterator[Breach]:
     yield from _overlap(row)
-    if {"accuracy", "sensitivity", "specificity"} <= row.scores.keys():
+    if row.scores.keys() >= _RATES:
         yield from _accuracy(row)
 
 

@@ -29,6 +29,7 @@ class Stored:
 def save(sample: Sample, runs: Sequence[Run]) -> None:
     """Makes the runs of one entry current: all or none, and safe to repeat."""
     with connect(write=True) as connection:
+        _refuse_mixed_origins(connection, runs[0])
         _save_sample(connection, sample)
         for run in runs:
             _save_run(connection, run)
@@ -130,6 +131,17 @@ def _save_scores(connection: DuckDBPyConnection, sample: Sample, run: Run) -> No
         "AS number, list(value ORDER BY position) AS per_image FROM flat GROUP BY number)",
         [run.id, list(run.columns), n],
     )
+
+
+def _refuse_mixed_origins(connection: DuckDBPyConnection, run: Run) -> None:
+    key = {"submission": run.submission, "benchmark": run.benchmark, "split": run.split}
+    origins = connection.execute(f"SELECT origin FROM current_runs WHERE {_KEY}", key).fetchall()
+    if origins and origins[0][0] != run.origin:
+        raise HarnessError(
+            f"{run.submission} on {run.benchmark} has {origins[0][0]} runs, which {run.origin} "
+            "ones may not join or supersede. Use another name, or first run: "
+            f"harness remove {run.submission} -b {run.benchmark}"
+        )
 
 
 def _refuse_identical_seeds(connection: DuckDBPyConnection, run: Run) -> None:

@@ -19,6 +19,7 @@ CAUTION = (
     "Reported numbers are copied from papers, each with its own split, resolution and averaging. "
     "They cannot be ranked with each other or with measured ones."
 )
+NO_CHARGE = "A finding shows that numbers conflict, not which of them is wrong or why."
 FLAG = "!"
 
 
@@ -26,6 +27,13 @@ def reported_benchmarks() -> list[str]:
     """One catalogued benchmark for each data set and task that some paper reports on."""
     suffix = {True: "", False: "-diagnosis"}
     return sorted({row.dataset + suffix[row.kind == "segmentation"] for row in reported_rows()})
+
+
+def benchmarks_like(benchmark: str) -> list[str]:
+    """The benchmarks of the same data set and task: other splits of it, and copies."""
+    known = all_benchmarks()
+    subjects = {name: (b.original and b.spec.dataset, b.task) for name, b in known.items()}
+    return [name for name, subject in subjects.items() if subject == subjects[benchmark]]
 
 
 def rows_about(benchmark: str) -> list[Row]:
@@ -157,5 +165,5 @@ def findings_table(findings: Sequence[Finding]) -> Table:
             plain_column("What", "message", [finding.breach.message for finding in findings]),
             plain_column("Only if", "assuming", [finding.breach.assuming for finding in findings]),
         ],
-        ["A finding shows that numbers conflict, not which of them is wrong or why."],
+        [NO_CHARGE],
     )

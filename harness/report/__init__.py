@@ -1,0 +1,1 @@
+"""A folder of tables, text and figures for a paper, which anyone can check."""

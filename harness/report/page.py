@@ -1,0 +1,84 @@
+"""The report as one HTML page that loads nothing. Each row and figure has a line of its own."""
+
+import base64
+import json
+from collections.abc import Iterator, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
+
+from harness.analysis import wording
+from harness.report.content import Content
+from harness.report.figures import Chart
+from harness.report.methods import Sentence
+from harness.views.figures.theme import CONFIG
+from harness.views.runs import provenance_facts
+from harness.views.table import LEVEL_MARK, Cell, Table
+
+LIBRARY = '<script id="plotly">'
+
+
+def page(
+    content: Content,
+    tables: Sequence[Table],
+    methods: Sequence[Sentence],
+    references: str,
+    charts: Sequence[Chart],
+    overlays: bytes,
+) -> str:
+    figures = [line for chart in charts for line in _chart(chart)]
+    if caption := content.setting.overlays:
+        source = f"data:image/jpeg;base64,{base64.b64encode(overlays).decode()}"
+        figures += [f'<figure><img alt="Outlines" src="{source}">', _caption(caption)]
+    return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
+        title=escape(f"Results on {wording.place(content.sample)}"),
+        tables="\n".join(line for table in tables for line in _table(table)),
+        methods="\n".join(s.written(escape, lambda keys: f" [{', '.join(keys)}]") for s in methods),
+        figures="\n".join(figures),
+        provenance="\n".join(_provenance(content)),
+        references=f"<h2>References</h2>\n<pre>{escape(references)}</pre>" * bool(references),
+        library=f"{LIBRARY}{get_plotlyjs()}</script>",
+        config=json.dumps(CONFIG | {"responsive": True, "displayModeBar": False}),
+    )
+
+
+def _table(table: Table) -> Iterator[str]:
+    def row(tag: str, texts: list[str]) -> str:
+        looks = ["" if column.numeric else ' class="text"' for column in table.columns]
+        cells = (f"<{tag}{look}>{text}</{tag}>" for look, text in zip(looks, texts, strict=True))
+        return f"<tr>{''.join(cells)}</tr>"
+
+    def marked(cell: Cell) -> str:
+        text = escape(LEVEL_MARK * (cell.emphasis == "level") + cell.text)
+        return f"<b>{text}</b>" if cell.emphasis == "best" else text
+
+    yield f'<h3>{escape(table.title)}</h3>\n<div class="wide"><table>'
+    yield row("th", [escape(column.title) for column in table.columns])
+    yield from (row("td", [*map(marked, cells)]) for cells in table.rows)
+    yield f'</table></div>\n<p class="note">{escape(" ".join(table.notes))}</p>'
+
+
+def _chart(chart: Chart) -> Iterator[str]:
+    # Trace by trace, arrays stay readable numbers; a whole figure would pack them in base64.
+    parts = {
+        "data": [trace.to_plotly_json() for trace in chart.figure.data],
+        "layout": chart.figure.layout.to_plotly_json(),
+    }
+    data = json.dumps(parts, cls=PlotlyJSONEncoder, sort_keys=True).replace("<", r"\u003c")
+    yield f'<figure><div></div><script type="application/json">{data}</script>'
+    yield _caption(chart.caption)
+
+
+def _caption(text: str) -> str:
+    return f'<figcaption class="note">{escape(text)}</figcaption></figure>'
+
+
+def _provenance(content: Content) -> Iterator[str]:
+    for run in (run for row in content.board for run in row.entry.runs):
+        yield f"<details><summary>{escape(run.submission)}, seed {run.seed}</summary><dl>"
+        facts = [*provenance_facts(run).items(), *(("warning", text) for text in run.warnings)]
+        yield from (f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in facts)
+        yield "</dl></details>"

@@ -1,0 +1,82 @@
+"""Recomputes a report from its per-image scores. It reads neither the workspace nor any data."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import HarnessError, listed
+from harness.files.sources import File, list_files
+from harness.report.differences import differences
+from harness.report.documents import OVERLAYS, SCORES, documents
+from harness.report.figures import charts
+from harness.report.page import LIBRARY
+from harness.report.record import RECORD, Record, checksum, content_of, read_record
+from harness.store.checking import contradictions, first_problem, truth_of
+
+PROVES = (
+    "This shows that the tables, tests, methods text and page follow from the per-image scores "
+    "and the record, and that the figure files are those that the record lists. It does not show "
+    "that those scores came from the models named, that the declared training data is true, or "
+    "that no other runs were tried: for that, evaluate the predictions yourself."
+)
+
+
+@dataclass(frozen=True)
+class Verification:
+    record: Record
+    recomputed: list[str]
+    """The names of the files."""
+    problems: list[str]
+
+
+def verify(path: Path) -> Verification:
+    """`path` is a report's folder, its record, or a zip of the folder."""
+    files = _report_files(path.parent if path.name == RECORD else path)
+    record = read_record(files[RECORD])
+
+    def read(name: str) -> bytes:
+        return files[name].read() if name in files else b""
+
+    def text(name: str) -> str:
+        return read(name).decode("utf-8-sig", "replace")
+
+    if SCORES not in files:
+        return Verification(record, [], [f"{SCORES} is missing"])
+    try:
+        content = content_of(record, text(SCORES))
+    except (ValueError, csv.Error) as error:
+        problem = f"{SCORES} does not fit {RECORD}: {first_problem(error)}"
+        return Verification(record, [], [problem])
+    runs = [run for entry in content.results.entries for run in entry.runs]
+    truth = truth_of(content.sample, runs[0])
+    of_scores = [f"{SCORES}, {p}" for r in runs for p in contradictions(content.sample, r, truth)]
+
+    due = documents(content, list(charts(content.board)), read(OVERLAYS))
+    problems = []
+    for name in dict.fromkeys([SCORES, *due, *record.checksums]):
+        found = [*of_scores] if name == SCORES else []
+        if name not in files:
+            found = [f"{name} is missing"]
+        elif name in due:
+            found += differences(name, _without_library(text(name)), _without_library(due[name]))
+        if not found and checksum(read(name)) != record.checksums.get(name):
+            found = [f"{name} was changed after the report was written"]
+        problems += found
+    return Verification(record, list(due), problems)
+
+
+def _without_library(page: str) -> str:
+    """The checker's Plotly may be another release. The page's checksum covers that part."""
+    return re.sub(f"{LIBRARY}.*?</script>", "", page, count=1, flags=re.DOTALL)
+
+
+def _report_files(path: Path) -> dict[str, File]:
+    files = list_files(path)
+    roots = [file.name.parent for file in files if file.name.name == RECORD]
+    roots = [root for root in roots if not any(other in root.parents for other in roots)]
+    if len(roots) != 1:
+        holds = f"several reports ({listed(roots)})" if roots else f"no {RECORD}"
+        raise HarnessError(f"{path} holds {holds}. Give one folder that `harness report` wrote.")
+    [root] = roots
+    return {str(f.name.relative_to(root)): f for f in files if f.name.is_relative_to(root)}

@@ -1,0 +1,27 @@
+import pytest
+
+from harness.analysis.loading import load_results
+
+PREDICTIONS = {
+    "kvasir-pranet": ["kvasir-pranet", "kvasir-pranet-retrained"],
+    "isic2017-small": [
+        f"isic2017-{name}"
+        for name in ("dsnet", "dsnet-ce", "dsnet-iou", "unet", "fcn8s", "skinunet")
+    ],
+}
+_scored = []
+
+
+@pytest.fixture
+def real_results(shared, run):
+    """Other teams' published predictions, scored once for all the tests."""
+    data = shared / "data"
+    if not _scored:
+        run("data", "import", "kvasir", data / "kvasir-seg-copy.zip")
+        run(
+            "data", "import", "isic2017", data / "isic2017-downscaled.zip", "--as", "isic2017-small"
+        )
+        for benchmark, names in PREDICTIONS.items():
+            run("eval", *(data / f"predictions/{name}.zip" for name in names), "-b", benchmark)
+        _scored.extend(map(load_results, PREDICTIONS))
+    return _scored
