@@ -61,6 +61,7 @@ def _changed_cells(header: list[str], has: list[str], should: list[str]) -> Iter
 
 
 def _plain(label: str) -> str:
+    label = re.sub(r"\\shortstack\[.]\{(.*)}", r"\1", label).replace(r"\\", " ")
     return re.sub(r"\\(\W|_)", r"\1", label).replace(r"$\downarrow$", "↓")
 
 
