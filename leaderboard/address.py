@@ -26,9 +26,7 @@ def kept_in_step() -> Iterator[None]:
     if state.unmet:
         with warning:
             unmet = ", ".join(state.unmet)
-            elements.notice(
-                f"The address asks for {unmet}, which is not here. Showing the default."
-            )
+            elements.notice(f"The address asks for {unmet}, which is not here.")
     if state.shown != st.query_params.to_dict():
         st.query_params.from_dict(state.shown)
 
@@ -66,7 +64,10 @@ def switch(label: str, name: str, options: Mapping[str, str]) -> str:
 
 def several(label: str, name: str, options: Sequence[str], default: Sequence[str]) -> list[str]:
     state = st.session_state
-    values = [v for v in state.chosen.get(name, ",".join(default)).split(",") if v in options]
+    wanted = state.chosen.get(name, ",".join(default)).split(",")
+    values = [value for value in wanted if value in options]
+    if name in state.asked:
+        state.unmet += [f"{name} “{value}”" for value in wanted if value and value not in options]
     state[_key(name)], state.shown[name] = values, ",".join(values)
     st.multiselect(label, options, key=_key(name), on_change=_remember, args=(name, False))
     return values

@@ -8,7 +8,6 @@ from streamlit.delta_generator import DeltaGenerator
 from harness.analysis import subsets, wording
 from harness.analysis.board import Board
 from harness.errors import HarnessError
-from harness.workspace import home
 
 from . import address, elements, snapshot
 
@@ -46,7 +45,7 @@ def has_runs() -> bool:
     elements.headline(
         "No results yet",
         "Run one of these in a terminal. This page follows the workspace and fills by itself.",
-        [f"The workspace is the folder {home().name}; HARNESS_HOME chooses another."],
+        ["If you expected results, check that HARNESS_HOME was the same when you made them."],
     )
     elements.heading("See it work on synthetic data, with no download")
     elements.commands("harness demo --no-serve")

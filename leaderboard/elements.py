@@ -15,7 +15,7 @@ from harness.views.figures import theme
 from harness.views.table import LEVEL_MARK, Column, Table
 
 # Set apart, since in front of a number they would pass for a minus or a one.
-_FLAGS = {"~": "mark", "!": "mark warning"}
+_FLAGS = {"~": "approximate", "!": "mark warning"}
 
 
 class Html(str):

@@ -26,7 +26,8 @@ _OFFLINE = [
 ]
 # A page writes its address last, so a matching address means that all of it has been sent.
 _DRAWN = """([path, choices]) => {
-    const query = new URLSearchParams(location.search), all = s => [...document.querySelectorAll(s)];
+    const query = new URLSearchParams(location.search);
+    const all = s => [...document.querySelectorAll(s)];
     return all('[data-testid=stException]').length || location.pathname == path
         && Object.entries(choices).every(([name, value]) => query.get(name) == value)
         && (query.size || document.body.innerText.includes('No results yet'))

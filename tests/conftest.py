@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -13,6 +12,9 @@ from hypothesis import HealthCheck, settings
 from harness import cli
 from harness.data.importing import import_dataset
 from tests.support import discs, write_masks, write_photographs
+
+# Tests run side by side, and torch's threads spin while they wait for a busy core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
@@ -101,7 +103,9 @@ def _real_data(shared, tmp_path_factory):
 
 @pytest.fixture
 def real(_real_data, workspace, shared):
-    """Puts Kvasir-SEG and `isic2017-small` in the workspace. Returns the real predictions."""
-    for part in ("data", "cache"):
-        shutil.copytree(_real_data / part, workspace / part, copy_function=os.link)
+    """Puts Kvasir-SEG and `isic2017-small` in the workspace, to read. Returns the predictions."""
+    for source in [*_real_data.glob("data/*"), _real_data / "cache/truth"]:
+        link = workspace / source.relative_to(_real_data)
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(source)
     return shared / "data/predictions"

@@ -77,6 +77,7 @@ def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
         first = next((i for i, (_, cells) in enumerate(body) if _is_case(cells, is_id)), 0)
         body = body[first:]
     rows = [Row(line, cells.pop(id_column, ""), cells) for line, cells in body]
+    rows = [row for row in rows if not _is_furniture(row, row is rows[-1])]
     if not rows:
         raise HarnessError(f"{file} has no rows. It needs one for each case: an ID, then values.")
     cases = [row for row in rows if row.id and (not is_id or is_id(row.id))] or rows
@@ -175,6 +176,13 @@ def _bare(cell: str) -> str:
 
 def _is_value(cell: str) -> bool:
     return cell.lower() in TRUTH_VALUES or parse_number(cell) is not None
+
+
+def _is_furniture(row: Row, last: bool) -> bool:
+    """A row of units, a rule or fence, or the totals below the cases."""
+    if not words(row.id):
+        return not any(map(_is_value, row.cells.values()))
+    return last and row.id.lower() in ("total", "totals", "sum", "mean", "average")
 
 
 def _id_heading_rank(cell: str) -> int | None:

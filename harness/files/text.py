@@ -35,7 +35,7 @@ def read_toml(file: File) -> dict[str, Any]:
         return tomllib.loads(read_text(file))
     except (ValueError, RecursionError) as error:
         raise HarnessError(
-            f"{file} is not valid TOML: {error}. Put text in straight quotes, "
+            f"{file} is not valid TOML: {error}. Use straight quotes and ordinary spaces, "
             "and write paths with forward slashes."
         ) from None
 

@@ -183,7 +183,7 @@ class ModuleRunner:
         if len(images) > (size := self.batch_size):
             return [y for i in range(0, len(images), size) for y in self(images[i : i + size])]
         try:
-            return self._forward(images)
+            return self.forward(images)
         except Exception as error:
             if isinstance(error, torch.OutOfMemoryError) and len(images) > 1:
                 self.batch_size = len(images) // 2
@@ -193,7 +193,7 @@ class ModuleRunner:
                 raise
         return self(images)
 
-    def _forward(self, images: list[np.ndarray]) -> list[np.ndarray]:
+    def forward(self, images: list[np.ndarray]) -> list[np.ndarray]:
         import torch
 
         mean, std = (
@@ -215,18 +215,18 @@ class ModuleRunner:
         """Turns on channels-last, and batches on a GPU, if they give the plain result."""
         from torch.utils.flop_counter import FlopCounterMode
 
-        plain = self._forward([image])[0].squeeze()
+        plain = self.forward([image])[0].squeeze()
         self.facts["gmacs"] = None
         try:
             with FlopCounterMode(display=False) as counter:
-                self._forward([image])
+                self.forward([image])
             self.facts["gmacs"] = counter.get_total_flops() / 2e9
         except Exception:
             pass  # some operators cannot be counted, and the run does not depend on it
         try:
             self._set_fast(True)
             # A different second image exposes a model that mixes the images of a batch.
-            tuned = self._forward([image, ~image][: self.batch_size])[0].squeeze()
+            tuned = self.forward([image, ~image][: self.batch_size])[0].squeeze()
             same = (
                 tuned.shape == plain.shape and abs(tuned - plain).max() <= 1e-4 * abs(plain).max()
             )

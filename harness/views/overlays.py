@@ -100,7 +100,7 @@ def shrink(
     if photograph is not None:
         method = cv2.INTER_AREA if photograph.shape[0] > height else cv2.INTER_CUBIC
         photograph = cv2.resize(photograph, (width, height), interpolation=method)
-    masks = (mask and mask.sampled(height, width) for mask in (truth, prediction))
+    masks = (mask.sampled(height, width) if mask else None for mask in (truth, prediction))
     return Preview(photograph, *masks)
 
 

@@ -19,8 +19,8 @@ _PROTOCOLS = {
     "A score is the mean over classes, then over seeds.",
 }
 _TESTS = (
-    "Paired tests at 5 %, allowing for seeds and patients, Holm-adjusted over all pairs of a board. "
-    "An entry that trained on scored images is listed but not ranked."
+    "Paired tests at 5 %, allowing for seeds and patients, Holm-adjusted over all pairs of a "
+    "board. An entry that trained on scored images is listed but not ranked."
 )
 
 

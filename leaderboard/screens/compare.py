@@ -63,7 +63,7 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         if max(verdict.seeds) > 1:
-            elements.heading("Seeds", "One point a training run; the bar is their mean.")
+            elements.heading("Seeds", "Each point is a training run; the bar is their mean.")
             elements.chart(figures.seeds_plot([a, b], metric), "Scores by seed")
         else:
             elements.heading("Seeds", "One run each. To measure training noise, add more of both:")

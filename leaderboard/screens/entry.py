@@ -41,7 +41,7 @@ def show() -> None:
         elements.heading("Image by image", _spread_of(board.metric))
         elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
     if sample.task == "segmentation":
-        elements.heading("Score against lesion size", "One point an image that has a lesion.")
+        elements.heading("Score against lesion size", "Each point is an image with a lesion.")
         elements.chart(figures.size_plot(sample, entry, board.metric), "Score against lesion size")
 
     if chosen := curve_panel.show(sample, [entry]):
@@ -96,6 +96,6 @@ def _provenance(entry: Entry, benchmark: str) -> None:
     if len(by_seed) > 1:
         with st.container(width=160):
             seed = address.select("Seed", "seed", {seed: seed for seed in by_seed})
-    elements.facts(runs.provenance_facts(by_seed[seed]))
+    elements.facts(runs.provenance_facts(by_seed[seed]), css="paired")
     elements.heading("Runs and earlier versions")
     elements.table(runs.history_table(snapshot.history(benchmark, entry.name)))

@@ -47,7 +47,7 @@ def _ranking(scope: Scope) -> None:
         _download(
             "LaTeX", f"{stem}.tex", lambda: formats.to_latex(tables.board_table(board, paper=True))
         )
-    if page.rows:
+    if any(row.summaries[scope.metric].value is not None for row in page):
         elements.heading(
             "Which entries can be told apart",
             "Colours and links follow paired tests, which can separate entries whose intervals "

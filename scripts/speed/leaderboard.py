@@ -4,13 +4,14 @@ python scripts/speed/leaderboard.py
 """
 
 import os
+import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from statistics import median
 from unittest.mock import patch
 
 import cv2
@@ -21,80 +22,77 @@ from harness.analysis.loading import load_results
 from harness.data.own import add_dataset
 from harness.store import database
 from harness.store.folders import run_folder
+from harness.views.overlays import SIDE_PX
 from scripts.browser import Visitor, chromium, served
 from scripts.speed.timing import Line
 
 IMAGES, FEW, MANY, ROUNDS = 1000, 5, 500, 5
 SMALL, HUGE = (96, 128), (4480, 6720)
-MOST_PREVIEW_KB = 100
 PAGES = ("Compare", "Significance", "Entry", "Images", "Benchmarks", "Leaderboard")
 METRICS = {"jaccard": "Jaccard (%)", "dice": "Dice (%)"}
+_SIZE = "async i => (await i.decode(), [i.naturalWidth, i.naturalHeight, i.src.length])"
 
-Times = dict[str, list[float]]
-"""The seconds of each action, round by round. The first round is cold."""
+Times = dict[str, list[list[float]]]
+"""By action, the seconds of each round in each workspace. The first round is cold."""
 
 
 def measure() -> list[Line]:
     """Works on synthetic data in workspaces of its own."""
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ):
-        return [*_crowd(Path(scratch, "crowd")), _preview(Path(scratch))]
+        return [*_crowd(Path(scratch)), _preview(Path(scratch))]
 
 
-def _crowd(folder: Path) -> Iterator[Line]:
-    workspace = _workspace(folder, IMAGES, SMALL)
+def _crowd(scratch: Path) -> Iterator[Line]:
+    many = _workspace(scratch / "many", IMAGES, SMALL)
     _add_entries(range(1, FEW))
-    few = _tour(workspace)
+    few = shutil.copytree(many, scratch / "few", symlinks=True)
     _add_entries(range(FEW, MANY))
-    for action, (cold, *warm) in _tour(workspace).items():
-        work = f"Leaderboard, {action}: {MANY} entries on {IMAGES:,} images"
-        usual, remark = median(few[action][1:]), f"the first time {cold:.2f} s"
-        yield Line(work, f"our {FEW}", median(warm), usual, 1 / 2, remark)
-
-
-def _tour(workspace: Path) -> Times:
-    times: Times = {}
-    with served(workspace) as server, chromium() as browser:
-        visitor = Visitor(browser, server.url)
-        visitor.open()
+    times: Times = defaultdict(list)
+    with _visitors(many, few) as visitors:
         for turn in range(1 + ROUNDS):
-            key = list(METRICS)[turn % 2]
-            visitor.page.get_by_role("combobox", name="Metric").click()
-            change = partial(visitor.pick, METRICS[key], metric=key)
-            times.setdefault("another metric", []).append(_seconds(change))
-        for _ in range(1 + ROUNDS):
-            for page in PAGES:
-                times.setdefault(f"page {page}", []).append(
-                    _seconds(partial(visitor.turn_to, page))
-                )
-    return times
+            times["another metric"].append([_change_metric(v, turn) for v in visitors])
+        for page in PAGES * (1 + ROUNDS):
+            times[f"page {page}"].append([_seconds(v.turn_to, page) for v in visitors])
+    for action, rounds in times.items():
+        yield _line(f"{action}, {MANY} entries on {IMAGES:,} images", f"our {FEW}", rounds)
+
+
+def _change_metric(visitor: Visitor, turn: int) -> float:
+    key = list(METRICS)[turn % 2]
+    visitor.page.get_by_role("combobox", name="Metric").click()
+    return _seconds(visitor.pick, METRICS[key], metric=key)
 
 
 def _preview(scratch: Path) -> Line:
-    small, _ = _images_page(_workspace(scratch / "small", 2, SMALL))
-    huge, (width, height, kilobytes) = _images_page(_workspace(scratch / "huge", 2, HUGE))
-    return Line(
-        "Leaderboard, page Images: two 30-megapixel photographs",
-        "two of {} × {}".format(*SMALL[::-1]),
-        median(huge[1:]),
-        median(small[1:]),
-        1 / 2,
-        f"the first time {huge[0]:.2f} s; each arrives as {width} × {height}, {kilobytes:.0f} kB",
-        holds=kilobytes <= MOST_PREVIEW_KB,
-    )
-
-
-def _images_page(workspace: Path) -> tuple[list[float], list[float]]:
-    """The seconds of each visit, and the width, height and kilobytes of the picture received."""
-    with served(workspace) as server, chromium() as browser:
-        visitor, times = Visitor(browser, server.url), []
-        visitor.open()
+    huge, small = _workspace(scratch / "huge", 2, HUGE), _workspace(scratch / "small", 2, SMALL)
+    rounds = []
+    with _visitors(huge, small) as visitors:
         for _ in range(1 + ROUNDS):
-            visitor.turn_to("Benchmarks")
-            times.append(_seconds(partial(visitor.turn_to, "Images")))
-        size = (
-            "async i => (await i.decode(), [i.naturalWidth, i.naturalHeight, i.src.length / 1e3])"
-        )
-        return times, visitor.page.locator(".gallery img").first.evaluate(size)
+            for visitor in visitors:
+                visitor.turn_to("Benchmarks")
+            rounds.append([_seconds(visitor.turn_to, "Images") for visitor in visitors])
+        width, height, length = visitors[0].page.locator(".gallery img").first.evaluate(_SIZE)
+    line = _line("page Images, two of 30 megapixels", "two of {} × {}".format(*SMALL[::-1]), rounds)
+    arrives = f"each arrives as {width} × {height}, {length / 1e3:.0f} kB"
+    return replace(line, remark=f"{line.remark}; {arrives}", holds=max(width, height) <= SIDE_PX)
+
+
+def _line(work: str, against: str, rounds: list[list[float]]) -> Line:
+    (cold, usual_cold), (warm, usual) = rounds[0], np.median(rounds[1:], axis=0)
+    remark = f"the first time {cold:.2f} s against {usual_cold:.2f} s"
+    return Line(f"Leaderboard: {work}", against, warm, usual, 1 / 2, remark)
+
+
+@contextmanager
+def _visitors(*workspaces: Path) -> Iterator[list[Visitor]]:
+    """All open at once, so that they can take turns and a busy spell slows them alike."""
+    with ExitStack() as stack:
+        urls = [stack.enter_context(served(workspace)).url for workspace in workspaces]
+        browser = stack.enter_context(chromium())
+        visitors = [Visitor(browser, url) for url in urls]
+        for visitor in visitors:
+            visitor.open()
+        yield visitors
 
 
 def _workspace(folder: Path, count: int, shape: tuple[int, int]) -> Path:
@@ -132,9 +130,9 @@ def _add_entries(numbers: range) -> None:
     database.save(results.sample, copies)
 
 
-def _seconds(action: Callable[[], None]) -> float:
+def _seconds(action: Callable[..., None], *words: str, **choices: str) -> float:
     start = time.perf_counter()
-    action()
+    action(*words, **choices)
     return time.perf_counter() - start
 
 

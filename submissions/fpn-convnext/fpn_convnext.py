@@ -6,4 +6,4 @@ from torch import nn
 
 def build(encoder: str = "convnext_tiny.fb_in22k_ft_in1k", pretrained: bool = False) -> nn.Module:
     """`encoder` is any timm network. Height and width must be multiples of 32."""
-    return FPN(f"tu-{encoder}", encoder_weights="imagenet" if pretrained else None)
+    return FPN(f"tu-{encoder}", encoder_weights=pretrained or None)

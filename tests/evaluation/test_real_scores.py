@@ -76,10 +76,7 @@ def test_native_masks_agree_with_the_isic_scorer(run, shared, tmp_path):
 
 
 def test_a_library_network_with_a_lightning_checkpoint_equals_a_plain_loop(run, real, tmp_path):
-    build = (
-        "smp.Unet('mobilenet_v2', encoder_weights=None, encoder_depth=3, decoder_channels=(16, "
-        "8, 8))"
-    )
+    build = "smp.Unet('mobilenet_v2', 3, encoder_weights=None, decoder_channels=(16, 8, 8))"
     mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
     def prepared(path):
@@ -111,7 +108,8 @@ def test_a_library_network_with_a_lightning_checkpoint_equals_a_plain_loop(run, 
         f"import segmentation_models_pytorch as smp\ndef build(): return {build}"
     )
     (tmp_path / "submission.toml").write_text(
-        'name = "smp"\nbenchmarks = ["kvasir"]\n[model]\nentry = "model.py:build"\nweights = "last.ckpt"\n'
+        'name = "smp"\nbenchmarks = ["kvasir"]\n'
+        '[model]\nentry = "model.py:build"\nweights = "last.ckpt"\n'
         "size = [64, 96]\nmean = [0.485, 0.456, 0.406]\nstd = [0.229, 0.224, 0.225]\n"
     )
     assert value(run("eval", tmp_path, "--json")) > 0.2

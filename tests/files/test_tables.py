@@ -45,6 +45,8 @@ FORMS = {
     "other column order": lambda t: columns(t, [2, 0, 1]),
     "other row order": lambda t: "\n".join([t.splitlines()[0], *t.splitlines()[:0:-1]]),
     "row numbers": numbered,
+    "totals": lambda t: t + "Total,1,0\n",
+    "units": lambda t: columns(t, [0, 2, 1]).replace("\n", "\n,(p),(p)\n", 1),
     "paths": lambda t: re.sub(r"img\d+", r"data/test/\g<0>.jpg", t),
 }
 PREDICTION_FORMS = {
@@ -58,7 +60,6 @@ PREDICTION_FORMS = {
         .replace("keratosis", "keratosis_prob")
     ),
     "percentages": lambda t: re.sub(r"0\.\d+", lambda number: f"{float(number[0]):.1%}", t),
-    "totals": lambda t: t + "Mean,0.5,0.5\n",
 }
 
 

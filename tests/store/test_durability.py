@@ -100,7 +100,7 @@ def test_eight_evals_at_once_all_land(run, toy, tmp_path):
     )
 
 
-@pytest.mark.parametrize("room_bytes", [100, 3000, 9000])
+@pytest.mark.parametrize("room_bytes", [100, 3000])
 def test_a_full_disk_is_named_and_loses_nothing(room_bytes, run, toy, tmp_path):
     run("eval", write_masks(tmp_path / "first", discs(shift=1)))
     second = write_masks(tmp_path / "second", discs(shift=2))

@@ -14,7 +14,8 @@ from harness.views.figures.theme import BLUE, shown, text
 
 def distribution_plot(entry: Entry, metric: Metric) -> go.Figure:
     unit = case_metric(metric)
-    counts, edges = np.histogram(shown(case_scores(entry, metric), unit), bins=30)
+    scores = shown(case_scores(entry, metric), unit).round(6)  # a narrower range cannot be binned
+    counts, edges = np.histogram(scores, bins=30)
     drawn = theme.figure(wording.heading(unit), "Images")
     drawn.add_bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, marker_color=BLUE, hoverinfo="x+y")
     return drawn.update_layout(bargap=0.08)

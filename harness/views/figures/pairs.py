@@ -22,8 +22,8 @@ def paired_scatter(sample: Sample, a: Entry, b: Entry, metric: Metric) -> go.Fig
     """A point for each image, with A upwards."""
     unit = case_metric(metric)
     first, second = (shown(case_scores(entry, metric), unit) for entry in (a, b))
-    titles = (f"{shortened(entry.name)}: {wording.heading(unit)}" for entry in (b, a))
-    drawn = theme.figure(*titles, height=380)
+    x, y = (f"{shortened(entry.name)}: {wording.heading(unit)}" for entry in (b, a))
+    drawn = theme.figure(x, y, height=380)
     for name, colour, won in _winners(a, b, first - second, unit):
         drawn.add_scatter(
             x=second[won],

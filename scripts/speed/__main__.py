@@ -1,0 +1,84 @@
+"""Measures the harness beside its peers, checks that the values agree, and prints a table.
+
+    python -m scripts.speed --isic PATH --kvasir PATH [PART]...
+
+Run it on an idle machine. Each part works in an empty workspace of its own.
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from statistics import geometric_mean
+
+from scripts.speed import commands, leaderboard, models, scoring, training
+from scripts.speed.timing import Line
+
+
+def _training() -> Iterator[Line]:
+    speeds = training.measure()
+    lines = [
+        Line(
+            f"Training {s.model}, per image",
+            "a plain float32 loop",
+            1 / s.harness,
+            1 / s.plain,
+            1.5,
+        )
+        for s in speeds
+    ]
+    yield from lines
+    ours, peer = (
+        geometric_mean(each.ours_s for each in lines),
+        geometric_mean(each.peer_s for each in lines),
+    )
+    yield Line("Training, geometric mean", "a plain float32 loop", ours, peer, 2.5)
+
+
+PARTS: dict[str, Callable[[argparse.Namespace, Path], Iterable[Line]]] = {
+    "native": lambda given, scratch: scoring.native(given.isic, scratch),
+    "soft": lambda given, scratch: scoring.soft(given.isic, scratch),
+    "polyps": lambda given, scratch: scoring.polyps(given.kvasir, scratch),
+    "speckle": lambda given, scratch: scoring.speckle(scratch),
+    "commands": lambda given, scratch: commands.commands(given.kvasir, scratch),
+    "photographs": lambda given, scratch: models.photographs(given.isic, scratch),
+    "models": lambda given, scratch: models.reference(
+        given.kvasir, scratch, given.model, given.images
+    ),
+    "training": lambda given, scratch: _training(),
+    "leaderboard": lambda given, scratch: leaderboard.measure(),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(PARTS)}"
+    )
+    parser.add_argument(
+        "--isic",
+        type=Path,
+        required=True,
+        help="ISIC 2017's validation masks and images: a folder or zip",
+    )
+    parser.add_argument("--kvasir", type=Path, required=True, help="Kvasir-SEG: a folder or zip")
+    parser.add_argument(
+        "--model", action="append", default=[], help="default: every reference model"
+    )
+    parser.add_argument("--images", type=int, default=40, help="for each reference model")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - PARTS.keys():
+        parser.error(f"unknown parts: {', '.join(unknown)}")
+    print("| Work | Against | Ours (s) | Theirs (s) | Result | Target |\n|---|---|--:|--:|---|---|")
+    for part in given.parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["HARNESS_HOME"] = str(Path(scratch, "workspace"))
+            for line in PARTS[part](given, Path(scratch)):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

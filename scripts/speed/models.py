@@ -1,0 +1,126 @@
+"""`eval` of the reference models, against the loop that a researcher would write."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+from harness.data.benchmark import open_benchmark
+from harness.resources import SUBMISSIONS
+from harness.runner.child import ModuleRunner, build_model
+from harness.runner.inputs import model_input
+from harness.runner.process import model_spec
+from harness.submission.loading import load_submission
+from harness.training.reference import reference_models
+from scripts.speed import inputs
+from scripts.speed.scoring import isic_masks, kvasir_files
+from scripts.speed.timing import HARNESS, PEERS, Line, check_agreement, exported, timed
+
+_LOOP = "a plain loop, MONAI metrics"
+
+
+def reference(kvasir: Path, scratch: Path, names: Sequence[str], count: int) -> Iterator[Line]:
+    images, masks = (
+        kvasir_files(kvasir, part, scratch / part, count) for part in ("images", "masks")
+    )
+    labels = scratch / "labels.csv"  # made up, since only the time matters
+    rows = [f"{file.stem},{i % 2}\n" for i, file in enumerate(sorted(images.iterdir()))]
+    labels.write_text("".join(["id,melanoma\n", *rows]))
+    timed(*HARNESS, "data", "add", "some", "--images", images, "--masks", masks, "--labels", labels)
+    lines = []
+    for name in names or reference_models():
+        classifier = bool(load_submission(name).model.classes)
+        benchmark, truth = ("some-diagnosis", labels) if classifier else ("some", masks)
+        lines.append(
+            _line(f"{name}, {count} Kvasir-SEG images", name, benchmark, images, truth, scratch, 1)
+        )
+        yield lines[-1]
+    ours, peer = (
+        geometric_mean(each.ours_s for each in lines),
+        geometric_mean(each.peer_s for each in lines),
+    )
+    yield Line(f"Those {len(lines)} models, geometric mean", _LOOP, ours, peer, 2)
+
+
+def photographs(isic: Path, scratch: Path) -> Iterator[Line]:
+    """Where the source has only some of the validation images, they stand in for the rest."""
+    truth = isic_masks(isic, scratch)
+    real = inputs.unpack(
+        isic,
+        lambda file: "Validation_Data" in str(file) and file.suffix == ".jpg",
+        scratch / "real",
+    )
+    (images := scratch / "photographs").mkdir()
+    files = sorted(real.iterdir())
+    for number, mask in enumerate(sorted(truth.iterdir())):
+        path = images / mask.name.replace("_segmentation.png", ".jpg")
+        if (real / path.name).exists():
+            shutil.copy(real / path.name, path)
+        else:
+            Image.open(files[number % len(files)]).resize(Image.open(mask).size).save(
+                path, quality=75 + number % 20
+            )
+    timed(*HARNESS, "data", "add", "photographs", "--images", images, "--masks", truth)
+    for case in open_benchmark("photographs").cases():
+        model_input(case, load_submission("fac-net").model)
+    yield _line(
+        "fac-net, 150 native ISIC photographs, inputs cached",
+        "fac-net",
+        "photographs",
+        images,
+        truth,
+        scratch,
+        10,
+    )
+
+
+def _line(
+    work: str, name: str, benchmark: str, images: Path, truth: Path, scratch: Path, target: float
+) -> Line:
+    weights = scratch / "weights.safetensors"
+    submission = load_submission(SUBMISSIONS / name, [f"weights={weights}"])
+    spec = model_spec(submission, weights, "cpu")
+    _make_weights(
+        spec,
+        [model_input(case, submission.model) for case in open_benchmark(benchmark).cases()[:2]],
+        weights,
+    )
+    ours = timed(
+        *HARNESS,
+        "eval",
+        submission.folder,
+        "-b",
+        benchmark,
+        "--set",
+        f"weights={weights}",
+        "--name",
+        "{new}",
+        "--device",
+        "cpu",
+        "--json",
+    )
+    batch = json.loads(timed(*PEERS, "best_batch", json.dumps(spec)).output)["best"]["batch"]
+    peer = timed(*PEERS, "loop", json.dumps(spec), images, truth, batch)
+    check_agreement(
+        exported(json.loads(ours.output)[0]["submission"]), json.loads(peer.output), 0, 1e-4
+    )
+    return Line(work, _LOOP, ours.seconds, peer.seconds, target)
+
+
+def _make_weights(spec: dict, images: list, path: Path) -> None:
+    """Seeded weights with sound normalisation statistics: they cost what trained ones do."""
+    torch.manual_seed(0)
+    runner = ModuleRunner(build_model(spec), spec)
+    for module in runner.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.train().momentum = None
+    runner.forward(images)
+    save_file(
+        {key: value.clone() for key, value in runner.model.state_dict().items()}, os.fspath(path)
+    )

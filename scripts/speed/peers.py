@@ -1,0 +1,134 @@
+"""The peers, written as their users would write them. Each prints its scores as JSON.
+
+This runs as a process of its own, and imports nothing of the harness.
+"""
+
+import importlib
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+Scores = dict[str, dict[str, float]]
+
+
+def _pairs(truth: str, others: str) -> list[tuple[str, Path, Path]]:
+    def case_id(path: Path) -> str:
+        return path.stem.removesuffix("_segmentation")
+
+    other = {case_id(path): path for path in Path(others).iterdir()}
+    return [(case_id(path), path, other[case_id(path)]) for path in sorted(Path(truth).iterdir())]
+
+
+def _read(path: Path) -> Any:
+    import torch
+
+    return torch.from_numpy(np.array(Image.open(path).convert("L")))[None, None]
+
+
+def _distances(predicted: Any, truth: Any) -> dict[str, float]:
+    from monai.metrics import compute_average_surface_distance, compute_hausdorff_distance
+
+    if not predicted.any():
+        return {}  # MONAI has no finite value here
+    return {
+        "hd95_px": compute_hausdorff_distance(predicted, truth, True, percentile=95).item(),
+        "assd_px": compute_average_surface_distance(predicted, truth, True, symmetric=True).item(),
+    }
+
+
+def monai(truth: str, predictions: str) -> Scores:
+    from torch.nn.functional import interpolate
+
+    scores = {}
+    for case_id, truth_file, predicted_file in _pairs(truth, predictions):
+        mask, predicted = _read(truth_file) > 128, _read(predicted_file)
+        if predicted.shape != mask.shape:
+            predicted = interpolate(predicted.float(), mask.shape[2:], mode="bilinear")
+        scores[case_id] = _distances(predicted > 128, mask)
+    return scores
+
+
+def isic(truth: str, predictions: str) -> Scores:
+    from isic_challenge_scoring import SegmentationScore
+
+    means = SegmentationScore.from_dir(Path(truth), Path(predictions)).macro_average
+    return {"mean": {key: means[key] for key in ("dice", "jaccard", "threshold_jaccard")}}
+
+
+def _load(spec: dict[str, Any]) -> Any:
+    from safetensors.torch import load_file
+
+    file, name = spec["entry"].split(":")
+    path = Path(spec["folders"][0], file).resolve()
+    sys.path[:0] = [str(path.parent), *(str(Path(folder).parent) for folder in spec["folders"])]
+    model = getattr(importlib.import_module(path.stem), name)(**spec["args"])
+    model.load_state_dict(load_file(spec["weights"]))
+    return model.eval()
+
+
+def best_batch(spec_json: str) -> Scores:
+    """Found apart from the loop, so that the search is not counted against it."""
+    import torch
+
+    spec = json.loads(spec_json)
+    model, seconds = _load(spec), {}
+    with torch.no_grad():
+        model(torch.rand(1, 3, *spec["size"]))
+        for size in (1, 2, 4, 8, 16):
+            start = time.perf_counter()
+            model(torch.rand(size, 3, *spec["size"]))
+            seconds[size] = (time.perf_counter() - start) / size
+            if seconds[size] > 1.1 * min(seconds.values()) or seconds[size] * size > 3:
+                break
+    return {"best": {"batch": min(seconds, key=seconds.__getitem__)}}
+
+
+def loop(spec_json: str, images: str, truth: str, batch_size: str) -> Scores:
+    """Plain float32 inference, then MONAI's metrics. For a classifier, `truth` is a label CSV."""
+    import torch
+    from monai.metrics import compute_dice, compute_roc_auc
+
+    spec = json.loads(spec_json)
+    model, files, scores = _load(spec), sorted(Path(images).iterdir()), {}
+    mean, std = (torch.tensor(spec[key])[:, None, None] for key in ("mean", "std"))
+    masks = {} if spec["classes"] else {case_id: mask for case_id, mask, _ in _pairs(truth, images)}
+    for start in range(0, len(files), int(batch_size)):
+        batch = files[start : start + int(batch_size)]
+        pictures = [
+            Image.open(f).convert("RGB").resize(spec["size"][::-1], Image.Resampling.BILINEAR)
+            for f in batch
+        ]
+        pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).contiguous()
+        with torch.no_grad():
+            logits = model((pixels / 255 - mean) / std)
+        logits = logits if isinstance(logits, torch.Tensor) else logits[spec["select"] or 0]
+        exclusive = spec["activation"] == "softmax" or (logits.ndim == 4 and logits.shape[1] == 2)
+        for file, output in zip(
+            batch, logits.softmax(1) if exclusive else logits.sigmoid(), strict=True
+        ):
+            if spec["classes"]:
+                scores[file.stem] = {
+                    "probability_melanoma": output[spec["classes"].index("melanoma")].item()
+                }
+                continue
+            mask = _read(masks[file.stem]) > 128
+            predicted = (
+                torch.nn.functional.interpolate(output[None, -1:], mask.shape[2:], mode="bilinear")
+                > 0.5
+            )
+            _distances(predicted, mask)
+            scores[file.stem] = {"dice": compute_dice(predicted, mask).item()}
+    if spec["classes"]:
+        labels = torch.tensor(np.loadtxt(truth, delimiter=",", skiprows=1, usecols=1))
+        compute_roc_auc(torch.tensor([s["probability_melanoma"] for s in scores.values()]), labels)
+    return scores
+
+
+if __name__ == "__main__":
+    sys.path.pop(0)
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -1,0 +1,81 @@
+"""Times whole processes, and reports each line beside its target."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+HARNESS = [sys.executable, "-m", "harness"]
+PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
+
+Scores = Mapping[str, Mapping[str, float]]
+"""By image, then by metric."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    peak_gb: float
+    output: str
+
+
+@dataclass(frozen=True)
+class Line:
+    work: str
+    against: str
+    ours_s: float
+    peer_s: float
+    target: float
+    """The least that the peer's time over ours may be."""
+    remark: str = ""
+    holds: bool = True
+    """Whether any further condition, such as one on memory, is met."""
+
+    def __str__(self) -> str:
+        ratio = self.peer_s / self.ours_s
+        result = f"{ratio:.1f}× as fast" if self.target >= 1 else f"{1 / ratio:.2f}× the time"
+        target = f"≥ {self.target:g}" if self.target >= 1 else f"≤ {1 / self.target:.3g}"
+        met = "met" if ratio >= self.target and self.holds else "MISSED"
+        cells = [self.work, self.against, f"{self.ours_s:.2f}", f"{self.peer_s:.2f}", result]
+        return f"| {' | '.join(cells)}{self.remark and f'; {self.remark}'} | {target}: {met} |"
+
+
+def timed(*command: object, repeats: int = 1) -> Timed:
+    """The fastest of some runs. `{new}` in a word becomes a fresh name, so that none is skipped."""
+    return min((_once(command) for _ in range(repeats)), key=lambda run: run.seconds)
+
+
+def _once(command: tuple[object, ...]) -> Timed:
+    words = [str(word).replace("{new}", uuid.uuid4().hex[:8]) for word in command]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(words, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()[-3000:]}")
+        return Timed(seconds, usage.ru_maxrss / 2**20, output.read())
+
+
+def exported(name: str, *options: str) -> Scores:
+    rows = csv.DictReader(io.StringIO(timed(*HARNESS, "export", name, *options).output))
+    return {row.pop("id"): {key: float(value) for key, value in row.items()} for row in rows}
+
+
+def check_agreement(ours: Scores, theirs: Scores, relative: float, absolute: float = 1e-6) -> None:
+    """A ratio means nothing unless both sides computed the same values."""
+    for case_id, values in theirs.items():
+        for key, value in values.items():
+            if abs(ours[case_id][key] - value) > max(relative * abs(value), absolute):
+                raise SystemExit(
+                    f"{key} of {case_id}: ours {ours[case_id][key]}, the peer's {value}"
+                )
