@@ -99,7 +99,7 @@ def _plain_loop(plan: Plan, device: str, batch_size: int = 16) -> np.ndarray:
     for start in range(0, len(cases), batch_size):
         batch = cases[start : start + batch_size]
         pictures = [Image.fromarray(case.read_image()) for case in batch]
-        pixels = np.stack([p.resize(model.size[::-1], Image.Resampling.BILINEAR) for p in pictures])
+        pixels = np.array([p.resize(model.size[::-1], Image.Resampling.BILINEAR) for p in pictures])
         images = torch.tensor((pixels / 255 - model.mean) / model.std).float().permute(0, 3, 1, 2)
         for case, logits in zip(batch, network(images.contiguous().to(device)).cpu(), strict=True):
             if model.classes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
@@ -64,7 +65,8 @@ class Raster:
         if len(planes) in (2, 4):
             self.alpha = _grey(planes.pop(), str(name))
         else:
-            self.alpha = Channel(lambda: np.full(self.shape, 255, np.uint8), 255, Levels({1: 255}))
+            opaque = partial(np.full, self.shape, 255, np.uint8)
+            self.alpha = Channel(opaque, 255, Levels({1: 255}))
         grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
         self.colour = _grey(planes[0], str(name)) if grey else _brightness(planes, str(name))
         self.survey = Survey(self.colour.levels, self.alpha.levels)

@@ -23,7 +23,7 @@ class Machines:
         if self.sbatch and not self.slurm:
             raise HarnessError("--sbatch has no effect without --slurm. Add that.")
         if self.slurm and not find_spec("submitit"):
-            raise HarnessError("--slurm needs submitit. Run: pip install 'lesionbench[slurm]'")
+            raise HarnessError("--slurm needs submitit. Run: pip install submitit")
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Finished]:
         if self.slurm and tasks:

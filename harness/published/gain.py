@@ -14,11 +14,12 @@ from scipy import special
 from harness.analysis.wording import p_value
 from harness.errors import HarnessError
 from harness.published.printed import Printed
-from harness.stats.mean_test import ALPHA, FEWEST_UNITS, TINY
+from harness.stats.mean_test import ALPHA, FEWEST_UNITS, POWER, TINY
 
 PLAUSIBLE = (0.60, 0.88)
 """The correlations of per-image Dice and Jaccard between real models; see docs/published.md."""
 _SMALLEST_OVER_IMAGES = 0.02
+_SMALLEST_EFFECT = 0.003  # a smaller one takes about a million images
 
 Outcome = Literal["significant", "depends", "not significant"]
 
@@ -30,10 +31,25 @@ class Gain:
     n: int
     correlations: tuple[float, float] = PLAUSIBLE
 
-    def p(self, correlation: float) -> float:
+    def effect_size(self, correlation: float) -> float:
+        """The difference, in SDs of the per-image differences."""
         a, b = self.sds
-        se = math.sqrt(((a - b) ** 2 + 2 * (1 - correlation) * a * b) / self.n)
-        return float(2 * special.stdtr(self.n - 1, -abs(self.difference) / max(se, TINY)))
+        sd = math.sqrt((a - b) ** 2 + 2 * (1 - correlation) * a * b)
+        return abs(self.difference) / max(sd, TINY)
+
+    def p(self, correlation: float) -> float:
+        t = self.effect_size(correlation) * math.sqrt(self.n)
+        return float(2 * special.stdtr(self.n - 1, -t))
+
+    @property
+    def images_needed(self) -> int | None:
+        """To find a true gain of this size with 80 % power, at the higher correlation."""
+        from statsmodels.stats.power import TTestPower
+
+        size = self.effect_size(self.correlations[1])
+        if self.verdict != "not significant" or size < _SMALLEST_EFFECT:
+            return None
+        return math.ceil(TTestPower().solve_power(size, alpha=ALPHA, power=POWER))
 
     @property
     def needed(self) -> float | None:
@@ -61,6 +77,8 @@ class Gain:
             needs = "It is significant whatever the correlation."
         elif self.needed is not None:
             needs = f"It needs a correlation above {self.needed:.3f}."
+        if images := self.images_needed:
+            needs += f" Finding it with 80 % power would take at least {images:,} images."
         return (
             f"A difference of {100 * self.difference:+.2f} points on {self.n:,} images {outcome} "
             f"correlation between the two models from {low:.2f} (p {_is(self.p(low))}) to "
@@ -74,6 +92,7 @@ class Gain:
             "correlations": list(self.correlations),
             "p": [self.p(correlation) for correlation in self.correlations],
             "correlation_needed": self.needed,
+            "images_needed": self.images_needed,
             "verdict": self.verdict,
         }
 

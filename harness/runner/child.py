@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import math
 import os
 import pickle
 import signal
@@ -179,7 +180,9 @@ class ModuleRunner:
         import torch
 
         if "gmacs" not in self.facts:
-            self._tune(images[0])
+            first = self._count_and_run(images[0]).copy()  # a model may reuse its output's memory
+            self._tune(images[0], first.squeeze())
+            return [first, *(self(images[1:]) if images[1:] else [])]
         if len(images) > (size := self.batch_size):
             return [y for i in range(0, len(images), size) for y in self(images[i : i + size])]
         try:
@@ -211,18 +214,19 @@ class ModuleRunner:
         array = output.detach().float().cpu().numpy()
         return [array] if len(images) == 1 else list(array.reshape(len(images), *array.shape[1:]))
 
-    def _tune(self, image: np.ndarray) -> None:
-        """Turns on channels-last, and batches on a GPU, if they give the plain result."""
+    def _count_and_run(self, image: np.ndarray) -> np.ndarray:
         from torch.utils.flop_counter import FlopCounterMode
 
-        plain = self.forward([image])[0].squeeze()
-        self.facts["gmacs"] = None
         try:
             with FlopCounterMode(display=False) as counter:
-                self.forward([image])
+                [output] = self.forward([image])
             self.facts["gmacs"] = counter.get_total_flops() / 2e9
-        except Exception:
-            pass  # some operators cannot be counted, and the run does not depend on it
+        except Exception:  # some operators cannot be counted, and the run does not depend on it
+            self.facts["gmacs"] = None
+        return output if self.facts["gmacs"] is not None else self.forward([image])[0]
+
+    def _tune(self, image: np.ndarray, plain: np.ndarray) -> None:
+        """Turns on channels-last and batches, if they give the plain result."""
         try:
             self._set_fast(True)
             # A different second image exposes a model that mixes the images of a batch.
@@ -235,10 +239,18 @@ class ModuleRunner:
         if not same:
             self._set_fast(False)
 
+    def _best_batch(self) -> int:
+        """By rule and not by timing, so that a run repeats exactly."""
+        if self.device.type != "cpu":
+            return 16
+        # A large network or input fills a CPU by itself, and a batch would only take memory.
+        light = (self.facts["gmacs"] or math.inf) < 40 and math.prod(self.spec["size"]) <= 2**17
+        return 4 if light else 1
+
     def _set_fast(self, fast: bool) -> None:
         import torch
 
-        self.fast, self.batch_size = fast, 16 if fast and self.device.type != "cpu" else 1
+        self.fast, self.batch_size = fast, self._best_batch() if fast else 1
         layout = torch.channels_last if fast else torch.contiguous_format
         for module in self.model.modules():
             if isinstance(module, (torch.nn.Conv2d, torch.nn.ConvTranspose2d)):

@@ -1,6 +1,5 @@
 """Many tests at once: Holm's adjustment, and every pair of a board."""
 
-import gc
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,17 +10,10 @@ from harness.stats.sides import Side
 
 
 def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:
-    if len(p) < 2:
-        return np.array(p, dtype=float)
-    # Imported late: statsmodels takes longer to load than any board takes to rank.
-    from statsmodels.stats.multitest import multipletests
-
-    # Its Holm runs a full garbage collection, which frozen objects are spared.
-    gc.freeze()
-    try:
-        return multipletests(p, method="holm")[1]
-    finally:
-        gc.unfreeze()
+    """Written out, since importing statsmodels' would triple the time of `board` and `compare`."""
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(np.take(p, order) * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
 
 
 def holm_pairs(p: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,11 +36,12 @@ def commands(kvasir: Path, scratch: Path) -> Iterator[Line]:
     timed(*HARNESS, *evaluate)
     _add_entries(range(1, 5))
     floor, board = importing("duckdb, scipy.stats"), ["board", "-b", "crowd"]
-    for work, words in {
+    quick: dict[str, Sequence[object]] = {
         "`compare`": ["compare", "e1", "e2"],
         "`board`": board,
         "`eval`, unchanged": evaluate,
-    }.items():
+    }
+    for work, words in quick.items():
         ours = timed(*HARNESS, *words, repeats=5).seconds
         yield Line(
             f"{work}, 5 entries on 1,000 images",

@@ -103,7 +103,7 @@ def loop(spec_json: str, images: str, truth: str, batch_size: str) -> Scores:
             Image.open(f).convert("RGB").resize(spec["size"][::-1], Image.Resampling.BILINEAR)
             for f in batch
         ]
-        pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).contiguous()
+        pixels = torch.from_numpy(np.array(pictures)).permute(0, 3, 1, 2).contiguous()
         with torch.no_grad():
             logits = model((pixels / 255 - mean) / std)
         logits = logits if isinstance(logits, torch.Tensor) else logits[spec["select"] or 0]

@@ -132,8 +132,8 @@ def test_four_evals_at_once_appear_in_an_open_page(browser, lab, run, workspace,
 
 
 def test_it_runs_from_a_wheel(browser, lab, tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
-    subprocess.run(build, check=True)
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
     (tmp_path / "leaderboard.py").write_text("raise ImportError('only a checkout has this name')")

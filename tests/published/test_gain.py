@@ -16,6 +16,19 @@ def test_with_the_true_correlation_it_is_the_paired_test():
     assert gain.p(gain.needed) == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("difference", [0.0003, 0.001, 0.02])
+def test_the_images_needed_give_80_percent_power(difference):
+    gain = Gain(difference, (0.15, 0.16), 12)
+
+    def power(n):
+        shift = gain.effect_size(PLAUSIBLE[1]) * n**0.5
+        low, high = stats.t.interval(0.95, n - 1)
+        return stats.nct.sf(high, n - 1, shift) + stats.nct.cdf(low, n - 1, shift)
+
+    assert power(gain.images_needed) == pytest.approx(0.8, abs=0.004)
+    assert Gain(0, (0.15, 0.16), 12).images_needed is None
+
+
 def check(run, means, sds, n=600, *more, status=0):
     return run("audit", "--means", *means, "--sds", *sds, "--n", n, *more, status=status)
 

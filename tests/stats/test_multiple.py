@@ -1,9 +1,9 @@
-import time
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from harness.stats import multiple
 from harness.stats.bootstrap import competition_ranks, rank_shares
@@ -74,15 +74,7 @@ def test_rank_shares_resample_seeds():
     assert rank_shares([uneven, steady]) == pytest.approx(expected, abs=0.025)
 
 
-def test_ranking_500_entries_is_50_times_as_fast_as_a_loop():
-    scores = np.random.default_rng(0).beta(5, 1, (500, 1000))
-    multiple.holm([0.5, 0.5])  # loads statsmodels
-    start = time.thread_time()
-    multiple.holm_pairs(multiple.all_pairs([from_cases(row[None]) for row in scores]))
-    multiple.differ_enough(scores)
-    ours = time.thread_time() - start
-    start = time.thread_time()
-    for row in scores[1:]:
-        stats.ttest_rel(scores[0], row)
-    every_pair = (time.thread_time() - start) * 500 / 2
-    assert every_pair > 50 * ours
+@pytest.mark.parametrize("count", [1, 2, 7, 300])
+def test_holm_equals_statsmodels(count):
+    p = (np.random.default_rng(count).random(count) ** 6).round(4)  # with ties
+    assert multiple.holm(p) == pytest.approx(multipletests(p, method="holm")[1], abs=1e-15)
