@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import imagecodecs
+import kornia_rs
 import numpy as np
 from PIL import Image
 
@@ -17,6 +18,9 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", "
             ".ppm", ".npy"}  # fmt: skip
 _FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM"]
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_KORNIA_MODES = {"L": "mono", "RGB": "rgb", "RGBA": "rgba"}
+_PNG_DEPTH = 24  # the header's byte that gives the bits in a sample
+_LONG_RUN = 20  # pixels for each byte of the file
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place, with a message of ours
 for _codec in ("imagecodecs", "tifffile"):
@@ -93,10 +97,22 @@ def _decode_picture(data: bytes, name: object) -> np.ndarray:
             )
         return np.asarray(expanded)
     if image.format == "PNG":
-        return imagecodecs.png_decode(data)  # faster than Pillow, and keeps 16-bit colour
+        return _decode_png(data, image)
     if image.mode == "CMYK":
         image = image.convert("RGB")
     return np.asarray(image, np.uint16 if image.mode == "I" else None)
+
+
+def _decode_png(data: bytes, image: Image.Image) -> np.ndarray:
+    # On the long runs of a mask, kornia is ten times as fast as libpng. On anything else it
+    # gains little and holds the interpreter lock, and it expands neither depths nor transparency.
+    plain = image.mode in _KORNIA_MODES and data[_PNG_DEPTH] == 8
+    long_runs = len(data) * _LONG_RUN < image.height * image.width
+    if not (plain and long_runs) or "transparency" in image.info:
+        return imagecodecs.png_decode(data)
+    shape = image.height, image.width
+    pixels = kornia_rs.io.decode_image_png_u8(data, shape, _KORNIA_MODES[image.mode])
+    return pixels[..., 0] if image.mode == "L" else pixels
 
 
 def _decode_array(data: bytes, name: object) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 _HEADER = struct.Struct("<II")
 
+Box = tuple[slice, slice]
+
 
 def pack(pixels: np.ndarray) -> np.ndarray:
     """Rows of booleans as rows of 64-bit words, lowest bit first, padded with zeros."""
@@ -20,6 +22,11 @@ def pack(pixels: np.ndarray) -> np.ndarray:
 
 def count(words: np.ndarray) -> int:
     return int(np.bitwise_count(words).sum(dtype=np.int64))
+
+
+def _span(values: np.ndarray) -> slice:
+    used = np.flatnonzero(values).tolist() or [0]
+    return slice(used[0], used[-1] + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,16 @@ class Mask:
         columns = (2 * np.arange(width) + 1) * self.width // (2 * width)
         octets = self.words.view(np.uint8)[rows][:, columns >> 3]
         return (octets >> (columns & 7).astype(np.uint8) & 1).view(bool)
+
+    def box(self) -> Box:
+        """Rows and columns that hold all of the mask, in whole words; never none."""
+        rows, words = (_span(np.bitwise_or.reduce(self.words, axis)) for axis in (1, 0))
+        return rows, slice(64 * words.start, min(64 * words.stop, self.width))
+
+    def cropped(self, box: Box) -> "Mask":
+        rows, columns = box
+        words = self.words[rows, columns.start // 64 : -(-columns.stop // 64)]
+        return Mask(np.ascontiguousarray(words), columns.stop - columns.start)
 
     def boundary(self) -> "Mask":
         """The pixels with a 4-neighbour outside the mask; beyond the frame is outside."""

@@ -64,7 +64,9 @@ class Pair:
         if self.equal or not self.tp + self.fp or not self.tp + self.fn:
             stand_in = np.array([0 if self.equal else self.diagonal_px], float)
             return stand_in, stand_in
-        first, second = self.truth.boundary(), self.prediction.mask.boundary()
+        masks = self.truth, self.prediction.mask
+        box = Mask(masks[0].words | masks[1].words, self.truth.width).box()
+        first, second = (mask.cropped(box).boundary() for mask in masks)
         if first.area + second.area > max(self.pixels // _DENSE, 20_000):
             with one_transform_at_a_time:
                 return _by_transform(first, second), _by_transform(second, first)
@@ -78,20 +80,18 @@ class Pair:
     def histograms(self) -> np.ndarray:
         """2 × 256: how often the soft map takes each value on the background and on the lesion."""
         soft = self.prediction.native_soft()
-        lesion = np.zeros(256, np.int64)
-        rows = np.flatnonzero(self.truth.words.any(axis=1))
-        if len(rows):
-            band = slice(rows[0], rows[-1] + 1)
-            inside = Mask(self.truth.words[band], self.truth.width).to_array()
-            lesion = histogram(soft[band][inside])
-        return np.stack([histogram(soft.reshape(-1)) - lesion, lesion])
+        box = self.truth.box()
+        lesion = histogram(soft[box], self.truth.cropped(box).to_array())
+        return np.stack([histogram(soft) - lesion, lesion])
 
 
-def histogram(values: np.ndarray) -> np.ndarray:
+def histogram(plane: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
     total = np.zeros(256, np.int64)
-    for start in range(0, len(values), _EXACT_FLOAT32):  # OpenCV returns counts as float32
-        part = values[None, start : start + _EXACT_FLOAT32]
-        total += cv2.calcHist([part], [0], None, [256], [0, 256]).ravel().astype(np.int64)
+    step = max(_EXACT_FLOAT32 // max(plane.shape[1], 1), 1)  # OpenCV returns counts as float32
+    for top in range(0, len(plane) if plane.size else 0, step):
+        rows = slice(top, top + step)
+        mask = None if where is None else where[rows].view(np.uint8)
+        total += cv2.calcHist([plane[rows]], [0], mask, [256], [0, 256]).ravel().astype(np.int64)
     return total
 
 
@@ -99,7 +99,7 @@ def _by_trees(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nda
     from scipy.spatial import cKDTree
 
     def nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        tree = cKDTree(others, leafsize=64, balanced_tree=False, compact_nodes=False)
+        tree = cKDTree(others, leafsize=32, balanced_tree=False, compact_nodes=False)
         return tree.query(points)[0]
 
     return nearest(first, second), nearest(second, first)

@@ -44,7 +44,7 @@ def e_curve(histograms: np.ndarray) -> np.ndarray:
 
 def s_measure(soft: np.ndarray, truth: np.ndarray) -> float:
     """The mean of an object term and a region term, over quadrants about the lesion's centre."""
-    levels = stretched(counts := histogram(soft.reshape(-1)))
+    levels = stretched(counts := histogram(soft))
     lesion = np.count_nonzero(truth)
     if lesion in (0, truth.size):
         mean = _moments(counts, levels)[0]
@@ -53,8 +53,7 @@ def s_measure(soft: np.ndarray, truth: np.ndarray) -> float:
     cuts = [round(profile @ np.arange(len(profile)) / lesion) + 1 for profile in profiles]
     quadrants = []
     for part in itertools.product(*((slice(cut), slice(cut, None)) for cut in cuts)):
-        inside = truth[part]
-        quadrants.append(np.stack([histogram(soft[part][~inside]), histogram(soft[part][inside])]))
+        quadrants.append(np.stack([histogram(soft[part], side[part]) for side in (~truth, truth)]))
     regions = sum(each.sum() * _similarity(each, levels) for each in quadrants if each.any())
     outside, within = np.sum(quadrants, axis=0)
     objects = _evenness(within, levels) + _evenness(outside, 1 - levels)
@@ -89,11 +88,11 @@ def weighted_f(soft: np.ndarray, truth: np.ndarray) -> float:
     """F1, with misses forgiven by their neighbours and false alarms weighted by distance."""
     if not truth.any():
         return 0
-    levels = stretched(counts := histogram(soft.reshape(-1)))
+    levels = stretched(counts := histogram(soft))
     occupied = (np.flatnonzero(truth.any(axis=axis)) for axis in (1, 0))
     near = tuple(slice(max(each[0] - _FAR_PX, 0), each[-1] + _FAR_PX + 1) for each in occupied)
     soft, truth = soft[near], truth[near]
-    far = 2 * (counts - histogram(soft.reshape(-1))) @ levels
+    far = 2 * (counts - histogram(soft)) @ levels
     with one_transform_at_a_time:
         distances, nearest = ndimage.distance_transform_edt(~truth, return_indices=True)
         errors = 1 - levels[soft[tuple(nearest)]]  # of the nearest lesion pixel

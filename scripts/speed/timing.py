@@ -2,11 +2,8 @@
 
 import csv
 import io
-import os
 import subprocess
 import sys
-import tempfile
-import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -54,16 +51,13 @@ def timed(*command: object, repeats: int = 1) -> Timed:
 
 def _once(command: tuple[object, ...]) -> Timed:
     words = [str(word).replace("{new}", uuid.uuid4().hex[:8]) for word in command]
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(words, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()[-3000:]}")
-        return Timed(seconds, usage.ru_maxrss / 2**20, output.read())
+    # Started from this large process, a command would inherit its peak of memory.
+    launcher = [sys.executable, "-I", str(Path(__file__).with_name("stopwatch.py"))]
+    done = subprocess.run([*launcher, *words], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr[-3000:]}")
+    seconds, peak_kb = map(float, done.stderr.splitlines()[-1].split())
+    return Timed(seconds, peak_kb / 2**20, done.stdout)
 
 
 def exported(name: str, *options: str) -> Scores:
