@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.console import note
 from harness.errors import HarnessError, listed
 from harness.files.matching import words
 from harness.files.tables import TRUTH_VALUES, Row, Table, parse_number
@@ -12,7 +13,7 @@ _MOST_CLASSES = 30
 def parse_label(table: Table, row: Row, column: int) -> int:
     value = _binary(row.cells.get(column, ""))
     if value is None:
-        raise HarnessError(table.fault(row, column, "a label is 0 or 1."))
+        raise HarnessError(table.fault(row, column, "a label is 0, 1 or a diagnosis's name."))
     return value
 
 
@@ -30,6 +31,8 @@ def read_labels(
             f"{table.file} needs, beside the ID, a column of 0 and 1 for each class, or one column "
             "of diagnoses. Name the columns to use with --class."
         )
+    if not chosen and (unused := [table.columns[c] for c in free if c not in columns]):
+        note(f"Not used as labels: {listed(unused)}. --class chooses the columns.")
     if columns[0] not in binary:
         return _one_hot(table, rows, columns[0])
     names = [_class_name(table, column, cells[column], columns) for column in columns]

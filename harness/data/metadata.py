@@ -74,9 +74,9 @@ def describe(
 
 def split_by_folders(index: Index, files: dict[str, File]) -> None:
     named = {i: split_named_in(files[i].name.parts[1:-1]) for i in index.cases if i in files}
-    if all(named.values()) and "test" in named.values():
+    if len(set(named.values())) > 1:  # a lone folder, whatever its name, is the test set
         for case_id, split in named.items():
-            index.cases[case_id].split = str(split)
+            index.cases[case_id].split = split or ""
 
 
 def split_by_shares(index: Index, shares: str) -> None:
@@ -98,9 +98,17 @@ def split_by_shares(index: Index, shares: str) -> None:
         case.split = split_of[unit[case_id]]
 
 
-def check_patients(index: Index) -> None:
+def check_splits(index: Index) -> None:
+    if strays := [case_id for case_id, case in index.cases.items() if not case.split]:
+        raise HarnessError(
+            f"The files of {listed(strays)} lie outside the train, val and test folders that "
+            "hold the rest. Move them into one, or give --splits."
+        )
     if not index.ids("test"):
-        raise HarnessError("No case falls in the test split. Give it at least one.")
+        raise HarnessError(
+            "No case falls in the test split. Name the folder or the `split` of the cases to "
+            "score 'test', or give it a share with --splits."
+        )
     tested = {case.patient for case in index.cases.values() if case.split == "test"}
     if shared := {c.patient for c in index.cases.values() if c.split != "test"} & tested - {None}:
         warn(

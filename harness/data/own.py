@@ -10,7 +10,7 @@ from harness.data.benchmark import Benchmark
 from harness.data.catalog import BenchmarkSpec
 from harness.data.index import CaseRecord, Index, updating
 from harness.data.layouts import MASK_WORDS
-from harness.data.metadata import check_patients, describe, split_by_folders, split_by_shares
+from harness.data.metadata import check_splits, describe, split_by_folders, split_by_shares
 from harness.data.storing import (
     benchmarks_on,
     check_new_name,
@@ -71,7 +71,7 @@ def add_dataset(
         describe(index, labels, metadata, classes, groups, patient)
         if shares:
             split_by_shares(index, shares)
-        check_patients(index)
+        check_splits(index)
         index.own_benchmarks = _specs(index, bool(masks), metric)
         for case_id, mask in (store_masks(index, mask_of, stated, masks) if masks else {}).items():
             index.cases[case_id].mask = mask

@@ -1,12 +1,13 @@
 """The steps that importing public data and adding one's own have in common."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from harness.console import progress, warn
 from harness.data.benchmark import Benchmark, all_benchmarks
 from harness.data.catalog import catalog
-from harness.data.index import Index, StoredFile, signature
+from harness.data.index import CaseRecord, Index, StoredFile, signature
 from harness.errors import HarnessError, counted, listed
 from harness.files.images import shape_of
 from harness.files.sources import File
@@ -65,21 +66,28 @@ def check_shapes(index: Index, exact: bool) -> None:
 
 
 def check_truth_kept(before: Index, after: Index) -> None:
-    def truth(index: Index, case_id: str) -> list[object]:
-        case = index.cases.get(case_id)
-        return [case.split, case.mask and case.mask.truth, case.labels] if case else [None] * 3
+    def parts(case: CaseRecord) -> dict[str, object]:
+        return {
+            "split": case.split,
+            "ground truth": case.mask and case.mask.truth,
+            "labels": case.labels,
+            "image": case.image and case.image.hash,
+            "patient": case.patient,
+            **{f"subgroup ({group})": value for group, value in (case.groups or {}).items()},
+        }
 
-    changed = [
-        case_id
-        for case_id in before.cases
-        for old, new in zip(truth(before, case_id), truth(after, case_id), strict=True)
-        if old is not None and old != new
-    ]
+    changed: dict[str, list[str]] = defaultdict(list)
+    for case_id, case in before.cases.items():
+        new = parts(after.cases[case_id]) if case_id in after.cases else {}
+        for part, old in parts(case).items():
+            if old and old != new.get(part):
+                changed[part].append(case_id)
     if changed:
+        cases = dict.fromkeys(case_id for ids in changed.values() for case_id in ids)
         raise HarnessError(
-            f"'{before.name}' exists, and this would change the ground truth or split of "
-            f"{listed(dict.fromkeys(changed), 3)}. Choose another name, or give --replace and then "
-            "bring earlier runs up to date with `harness rescore`."
+            f"'{before.name}' exists, and this would change or drop the {listed(changed)} of "
+            f"{listed(cases, 3)}. Give all the earlier options again, or choose another name, or "
+            "give --replace and then bring earlier runs up to date with `harness rescore`."
         )
 
 

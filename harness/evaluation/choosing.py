@@ -63,6 +63,8 @@ def prediction_files(submission: Submission) -> list[PredictionFiles]:
     if not submission.bare:
         check_reach(paths)
         _refuse_links_out(submission, paths)
+    elif paths[0].is_symlink():
+        check_reach(paths)
     return [
         PredictionFiles(path, Encoding(tuple(manifest.lesion_values), manifest.scale))
         for path in paths

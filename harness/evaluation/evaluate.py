@@ -77,12 +77,10 @@ def evaluate_all(
 ) -> Iterator[list[Evaluation] | Failure]:
     """The runs of each entry on each benchmark, once stored. One failure does not stop the rest."""
     names = Counter(submission.entry_name() for submission in submissions)
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise HarnessError(
-            f"Two submissions have the same name: {listed(twice)}. Rename one; if they are seeds "
-            "of one method, evaluate each with --name and its own --seed."
-        )
     for submission in submissions:
+        if names[name := submission.entry_name()] > 1:
+            yield Failure(name, _same_name(submission))
+            continue
         try:
             benchmarks = choose_benchmarks(submission, options)
         except (HarnessError, PermissionError) as error:
@@ -115,21 +113,18 @@ def store_entry(
     manifest: Manifest,
     benchmark: Benchmark,
     options: Options,
-    keep_declared: bool,
 ) -> list[Evaluation]:
     """Runs an entry's seeds, then stores them together."""
     sample = benchmark.sample(options.split)
     metrics = requested_metrics(options.metrics, sample)
     for case in benchmark.cases(options.split):
         if case.record.mask and sample.task == "segmentation":
-            benchmark.index.read(
-                case.record.mask
-            )  # changed truth is noticed even if no run is needed
+            # Changed truth is noticed even if no run is needed.
+            benchmark.index.read(case.record.mask)
     runs = []
     for job in jobs:
         made = make_run(job, benchmark, sample, metrics)
-        # Bare predictions have no manifest to repeat a declaration, and a leak must not vanish.
-        kept = keep_declared and job.training.items is None
+        kept = job.training.items is None  # saying nothing must not make a known leak vanish
         run = replace(
             made,
             description=manifest.description,
@@ -141,8 +136,26 @@ def store_entry(
         if run.record() != made.record():
             folders.write_record(folders.run_folder(run.id), sample, run)
         runs.append(run)
+    stored = database.find_runs(benchmark.name, options.split, [jobs[0].name])
     database.save(sample, runs)
+    _warn_of_earlier([each.run for each in stored if each.current], runs, options)
     return [Evaluation(sample, run) for run in runs]
+
+
+def _warn_of_earlier(earlier: Sequence[Run], runs: Sequence[Run], options: Options) -> None:
+    new = runs[0]
+    if new.trained_on is None and (said := {i for run in earlier for i in run.trained_on or ()}):
+        warn(
+            f"{new.submission} was declared as trained on {listed(sorted(said))}, and this run "
+            "declares nothing. If that still holds, repeat the command with --trained-on."
+        )
+    others = {run.seed for run in earlier if run.version == new.version} - {r.seed for r in runs}
+    if others and options.seed is None:
+        warn(
+            f"The mean of {new.submission} includes earlier runs, of seeds "
+            f"{listed(map(str, sorted(others)))}. To drop one: "
+            f"harness remove {new.submission} -b {new.benchmark} --seed {max(others)}"
+        )
 
 
 def _evaluate_on(
@@ -157,7 +170,7 @@ def _evaluate_on(
         )
     try:
         for jobs in plan(submission, benchmark, options):
-            yield store_entry(jobs, submission.manifest, benchmark, options, submission.bare)
+            yield store_entry(jobs, submission.manifest, benchmark, options)
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
     except HarnessError as error:
@@ -172,4 +185,12 @@ def _ours(error: Exception) -> HarnessError:
         error
         if isinstance(error, HarnessError)
         else HarnessError(f"{error}. Check its permissions.")
+    )
+
+
+def _same_name(submission: Submission) -> HarnessError:
+    path = submission.folder / (submission.manifest.predictions[0] if submission.bare else "")
+    return HarnessError(
+        f"{path} has the same name as another submission: {submission.entry_name()}. Rename one; "
+        "if they are seeds of one method, evaluate each with --name and its own --seed."
     )

@@ -13,7 +13,7 @@ from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_pr
 from harness.files.images import SUFFIXES
 from harness.files.levels import Raster, Survey
 from harness.files.masks import Encoding, Rule, decide, read_together
-from harness.files.matching import IdFinder, match
+from harness.files.matching import IdFinder, match, words
 from harness.files.sources import File, list_files
 from harness.files.tables import find_class_columns, parse_number, read_table
 from harness.hashing import hash_bytes, hash_json
@@ -98,6 +98,11 @@ class PredictionFiles:
 class MaskFiles:
     def __init__(self, source: PredictionFiles, benchmark: Benchmark, split: str) -> None:
         self.source, self.cases = source, benchmark.cases(split)
+        if not source.pictures:
+            raise HarnessError(
+                f"{benchmark.name} is a segmentation benchmark and needs masks, but {source.path} "
+                "has only a table. Choose a diagnosis benchmark: `harness data list`."
+            )
         named = [(file.name.name, file) for file in source.pictures]
         matches = match(
             named, [case.id for case in self.cases], source.path, "mask file", benchmark.index.cases
@@ -146,7 +151,10 @@ class ProbabilityTable:
         table = read_table(file, lambda cell: bool(finder.find(cell)))
         named = [(row.id, row) for row in table.rows]
         matches = match(named, [case.id for case in self.cases], file, "row", benchmark.index.cases)
-        columns = find_class_columns(table, self.classes, predicted=True).values()
+        column_of = find_class_columns(table, self.classes, predicted=True)
+        columns, headings = column_of.values(), {n: table.columns[c] for n, c in column_of.items()}
+        if read_as := [f"'{h}' as {n}" for n, h in headings.items() if h and words(h) != words(n)]:
+            note(f"Reading {listed(read_as)}.")
         values = [[parse_number(row.cells.get(c, "")) for c in columns] for row in matches.items]
         faults = [
             table.fault(row, column, "expected a probability in [0, 1]")

@@ -83,7 +83,7 @@ def evaluate_live(
                 outputs,
                 {"kind": "module" if is_module else "function"},
             )
-            evaluations += store_entry([job], manifest, benchmark, options, keep_declared=False)
+            evaluations += store_entry([job], manifest, benchmark, options)
     except ModelError as error:
         raise HarnessError(str(error)) from None
     return evaluations

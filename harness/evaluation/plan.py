@@ -18,7 +18,7 @@ from harness.evaluation.trained import (
     untrained,
 )
 from harness.hashing import hash_json
-from harness.runner.process import ModelProcess
+from harness.runner.process import ModelProcess, will_isolate
 from harness.runner.sandbox import check_reach
 from harness.submission.identity import content_of, version_of
 from harness.submission.loading import Submission
@@ -41,6 +41,8 @@ class Job:
     training: TrainingData
     source: Source
     provenance: dict[str, Any]
+    isolated: bool = False
+    """Whether it would run in isolation, so that a run made without cannot stand in for it."""
 
 
 def plan(
@@ -105,6 +107,7 @@ def plan(
             training,
             source,
             provenance | ({"training": record} if record else {}),
+            will_isolate(options.run),
         )
 
     trained = (

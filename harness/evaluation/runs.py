@@ -42,27 +42,19 @@ def make_run(job: Job, benchmark: Benchmark, sample: Sample, metrics: Collection
     run = new_run(job.name, sample, job.seed, job.version, job.content)
     label = f"{job.name} on {benchmark.name}" + (f", seed {job.seed}" if job.seed else "")
     with lock(f"run-{run.id}"):
-        earlier = folders.read_run(folders.run_folder(run.id))
-        if (
-            earlier
-            and earlier[1].origin == "local"
-            and _is_whole(*earlier)
-            and _is_current(*earlier, metrics)
-        ):
+        if not (found := _reusable(job, run)):
+            run = replace(run, provenance=job.provenance)
+            return _score(run, job.source, benchmark, sample, metrics, label)
+        old_sample, old = found
+        if _is_current(old_sample, old, metrics):
             note(f"{label}: unchanged, so not run again.")
-            return earlier[1]
-        if earlier and _is_whole(*earlier) and earlier[1].origin == "local":
-            return _score(
-                earlier[1],
-                KeptRun(earlier[1], earlier[0], benchmark),
-                benchmark,
-                sample,
-                {*metrics, *earlier[1].metric_versions},
-                label,
-            )
-        return _score(
-            replace(run, provenance=job.provenance), job.source, benchmark, sample, metrics, label
-        )
+            return old
+        kept = KeptRun(old, old_sample, benchmark)
+        return _score(old, kept, benchmark, sample, {*metrics, *old.metric_versions}, label)
+
+
+def is_made(job: Job, sample: Sample) -> bool:
+    return bool(_reusable(job, new_run(job.name, sample, job.seed, job.version, job.content)))
 
 
 def rescore_run(
@@ -88,8 +80,13 @@ def rescore_run(
         )
 
 
-def _is_whole(sample: Sample, run: Run) -> bool:
-    return sample.task == "classification" or folders.predictions_are_whole(run)
+def _reusable(job: Job, wanted: Run) -> tuple[Sample, Run] | None:
+    if not (found := folders.read_run(folders.run_folder(wanted.id))):
+        return None
+    sample, run = found
+    if run.origin != "local" or (job.isolated and not run.provenance.get("isolated")):
+        return None
+    return found if sample.task == "classification" or folders.predictions_are_whole(run) else None
 
 
 def _is_current(sample: Sample, run: Run, requested: Collection[str]) -> bool:

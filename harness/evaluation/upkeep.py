@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.analysis.loading import SHIPPED
-from harness.console import note
+from harness.console import note, warn
 from harness.data.benchmark import open_benchmark
 from harness.errors import HarnessError, unknown
 from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
@@ -52,14 +52,17 @@ def rescore(
 
 def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> int:
     """Deletes an entry's runs, the superseded and failed too, and returns their number."""
-    ids = [
-        stored.run.id for stored in find_named([name], benchmark) if seed in (None, stored.run.seed)
-    ]
+    before = find_named([name], benchmark)
+    ids = [stored.run.id for stored in before if seed in (None, stored.run.seed)]
     if not ids:
         raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
     database.remove(ids)
     for run_id in ids:
         shutil.rmtree(folders.run_folder(run_id), ignore_errors=True)
+    superseded = {stored.run.id for stored in before if not stored.current}
+    for stored in database.find_runs(names=[name]):
+        if stored.current and (run := stored.run).id in superseded:
+            warn(f"Seed {run.seed} of an earlier version now stands for it on {run.benchmark}.")
     return len(ids)
 
 

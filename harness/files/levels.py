@@ -23,6 +23,8 @@ class Levels:
     """A file that is not grey."""
     extreme: str = ""
     """The file that reaches furthest from one half."""
+    ones: str = ""
+    """A file of integers whose highest is 1."""
 
     def __or__(self, other: "Levels") -> "Levels":
         values = sorted({**self.values, **other.values}.items())
@@ -31,6 +33,7 @@ class Levels:
             self.floating or other.floating,
             self.coloured or other.coloured,
             max(self, other, key=Levels._reach).extreme,
+            self.ones or other.ones,
         )
 
     def _reach(self) -> float:
@@ -88,7 +91,8 @@ def _grey(plane: np.ndarray, name: str) -> Channel:
     if not np.isfinite(values).all():
         raise HarnessError(f"{name} holds NaN or infinite values. Save probabilities in [0, 1].")
     shares = {value / full: value for value in values.tolist()}
-    return Channel(lambda: plane, full, Levels() | Levels(shares, full == 1, extreme=name))
+    ones = name if full > 1 and values[-1] == 1 else ""
+    return Channel(lambda: plane, full, Levels() | Levels(shares, full == 1, "", name, ones))
 
 
 def _brightness(planes: list[np.ndarray], name: str) -> Channel:

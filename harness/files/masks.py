@@ -21,6 +21,7 @@ B = TypeVar("B")
 _THRESHOLD = 128 / 255  # the ISIC scorer's
 _NOISE = 16 / 255  # what JPEG adds to black and takes from white
 _FEW = 8
+_MOST_LABELS = 32
 _SETTLE = (
     "Save masks as 0 and 255, or say what is meant: `lesion_values = [...]` lists the values that "
     "are lesion, and `scale = N` gives the value that means certainty (in submission.toml, or as "
@@ -142,6 +143,11 @@ def _refuse_outright(levels: Levels, stated: Encoding, source: object) -> None:
         raise HarnessError(
             f"{source} is coloured: drop `lesion_values` and `scale`, which are for greys."
         )
+    if levels.floating and levels.ones and stated == Encoding():
+        raise HarnessError(
+            f"{source} mixes floats with integers, in which 1 may mean lesion or 1 in 255 (see "
+            f"{levels.ones}). Save every mask in the same way."
+        )
     if stated.scale or (levels.floating and not stated.lesion_values):
         _check_range(levels, stated.scale, source)
 
@@ -152,6 +158,11 @@ def _reading(levels: Levels, stated: Encoding, source: object) -> Reading:
     if stated.lesion_values:
         if len(shares) <= _FEW and not {*stated.lesion_values} & {*levels.values.values()}:
             raise HarnessError(f"{source} has none of its `lesion_values`, only {_shown(levels)}.")
+        if len(shares) > _MOST_LABELS or (len(shares) > _FEW and _noise(shares)):
+            raise HarnessError(
+                f"{source} has the values {_shown(levels)}, as soft maps and JPEGs do, and "
+                "`lesion_values` would pick out a stray few. Leave it out."
+            )
         return Reading(stated=stated)
     if stated.scale:
         return Reading(soft=len(shares) > 2, stated=stated)

@@ -18,6 +18,7 @@ TRUTH_VALUES = {
 }
 _ID_HEADINGS = ("imageid", "isicid", "imagename", "image", "filename", "file", "caseid", "case",
                 "id", "img", "path", "name")  # fmt: skip
+_ROW_NUMBER_HEADINGS = {"", "unnamed", "index", "idx", "no", "nr", "row"}
 _ALIASES = {"melanoma": ["mel", "mm"], "seborrheic_keratosis": ["sk", "keratosis"]}
 _OPPOSITES = {"non", "not", "no", "negative", "benign", "nevus", "other", "rest"}
 _NOT_PREDICTED = {"true", "truth", "gt", "label", "target", "actual"}
@@ -72,7 +73,7 @@ def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
     body = [
         (n, cells) for n, cells in lines[0 if headed is None else headed + 1 :] if cells != header
     ]
-    id_column = _find_id_column(header, [cells for _, cells in body], is_id)
+    id_column = _find_id_column(header, [cells for _, cells in body], is_id, file)
     if not header:  # what comes before the first case is a title
         first = next((i for i, (_, cells) in enumerate(body) if _is_case(cells, is_id)), 0)
         body = body[first:]
@@ -92,11 +93,7 @@ def read_table(file: File, is_id: Callable[[str], bool] | None = None) -> Table:
     # pandas and R put row numbers before the IDs.
     for column in (column for column in used if column < id_column):
         numbers = {cell for row in cases if (cell := row.cells.get(column, "")).isdigit()}
-        if len(numbers) == len(cases) and words(columns[column])[:1] in (
-            [],
-            ["unnamed"],
-            ["index"],
-        ):
+        if len(numbers) == len(cases) and _heads_row_numbers(columns[column]):
             del columns[column]
     return Table(file, columns, rows)
 
@@ -120,13 +117,17 @@ def find_class_columns(
         return named
     in_order = dict(zip(classes, table.columns, strict=False))
     misleading = _OPPOSITES | _NOT_PREDICTED if predicted else _OPPOSITES
+
+    def contradicts(name: str) -> bool:
+        heading = table.columns[in_order[name]]
+        like = [other for other in classes if _resembles(heading, other)]
+        return bool(misleading & {*words(heading)} or (like and name not in like))
+
     if (
         positional
         and len(table.columns) == len(classes)
         and named.items() <= in_order.items()
-        and not any(
-            misleading & {*words(table.columns[in_order[c]])} for c in in_order.keys() - named
-        )
+        and not any(map(contradicts, in_order.keys() - named))
     ):
         return in_order
     headings = listed(name or "(no heading)" for name in table.columns.values()) or "nothing"
@@ -144,6 +145,10 @@ def _names(heading: str, name: str, classes: Sequence[str], predicted: bool) -> 
     if rest & _OPPOSITES or (predicted and rest & _NOT_PREDICTED):
         return False
     return {*wanted} <= {*said} or not {*said}.isdisjoint(_ALIASES.get(name, ()))
+
+
+def _resembles(heading: str, name: str) -> bool:
+    return any(a[:3] == b[:3] for a in words(heading) for b in words(name))
 
 
 Cells = dict[int, str]
@@ -186,8 +191,23 @@ def _is_furniture(row: Row, last: bool) -> bool:
 
 
 def _id_heading_rank(cell: str) -> int | None:
-    key = "".join(words(cell))
-    return _ID_HEADINGS.index(key) if key in _ID_HEADINGS else None
+    said = words(cell)
+    if (key := "".join(said)) in _ID_HEADINGS:
+        return _ID_HEADINGS.index(key)
+    of_a_case = len(said) == 2 and said[1] == "id" and said[0] not in ("patient", "subject")
+    return len(_ID_HEADINGS) if of_a_case else None
+
+
+def _heads_row_numbers(heading: str) -> bool:
+    return [*words(heading), ""][0] in _ROW_NUMBER_HEADINGS
+
+
+def _heads_numbers(cells: Cells, below: Cells) -> bool:
+    """Whether a word such as "malignant" is a heading here, and not a label."""
+    return all(parse_number(cell) is None for cell in cells.values()) and any(
+        cell.lower() in TRUTH_VALUES and parse_number(below.get(column, "")) is not None
+        for column, cell in cells.items()
+    )
 
 
 def _is_case(cells: Cells, is_id: Callable[[str], bool] | None) -> bool:
@@ -206,6 +226,8 @@ def _find_header(lines: list[tuple[int, Cells]], is_id: Callable[[str], bool] | 
         for i, cells in enumerate(top)
         if len(cells) > 1 and any(_id_heading_rank(c) is not None for c in cells.values())
     ]
+    if not titled and not is_id:
+        titled = [i for i in wide[:1] if top[i + 1 :] and _heads_numbers(top[i], top[i + 1])]
     first_case = next((i for i in wide if i not in titled and _is_case(top[i], is_id)), None)
     if above := [i for i in titled if first_case is None or i < first_case]:
         return above[-1]
@@ -218,21 +240,30 @@ def _find_header(lines: list[tuple[int, Cells]], is_id: Callable[[str], bool] | 
     return max(candidates, key=lambda i: (len(set(top[i].values())), i), default=None)
 
 
-def _find_id_column(header: Cells, body: list[Cells], is_id: Callable[[str], bool] | None) -> int:
-    filled = Counter(column for cells in body[:2000] for column in cells)
+def _find_id_column(
+    header: Cells, body: list[Cells], is_id: Callable[[str], bool] | None, file: File
+) -> int:
+    filled = sorted({column for cells in body[:2000] for column in cells})
     headed = sorted(
         (rank, i) for i, c in header.items() if (rank := _id_heading_rank(c)) is not None
     )
     known = {
-        column: len(
-            {cell for cells in body if (cell := cells.get(column)) and is_id and is_id(cell)}
-        )
+        column: len({cells[column] for cells in body if is_id and is_id(cells.get(column, ""))})
         for column in filled
     }
+    if not any(known.values()):
+        named = [i for i in sorted(header) if not _heads_row_numbers(header[i])]
+        # With nothing else beside the labels, the first column is the ID whatever its heading.
+        numbered = len(named) > 1 and not _is_value(body[0].get(named[0], "0") if body else "0")
+        return headed[0][1] if headed else named[0] if numbered else min(header or filled or [0])
     # A heading outweighs the contents, since row numbers can pass for numeric IDs.
-    for _, column in headed:
-        if known.get(column) or not any(known.values()):
-            return column
-    if any(known.values()):
-        return max(known, key=lambda column: (known[column], column in header, -column))
-    return min(header or filled, default=0)
+    best = next((i for _, i in headed if known.get(i)), max(known, key=known.__getitem__))
+    if _id_heading_rank(header.get(best, "")) in range(_ID_HEADINGS.index("id")):
+        return best
+    rivals = [column for column in filled if known[column] == known[best]]
+    rivals = [i for i in rivals if not _heads_row_numbers(header.get(i, ""))] or rivals
+    numbers = {tuple(cells.get(i, "") for cells in body) for i in rivals}
+    if len({each for each in numbers if all(map(str.isdigit, each[: known[best]]))}) > 1:
+        names = listed(header.get(i) or f"column {i + 1}" for i in rivals)
+        raise HarnessError(f"{file} is ambiguous: {names} could each be the ID. Keep one of them.")
+    return best if best in rivals else rivals[0]

@@ -9,9 +9,8 @@ from harness.evaluation.choosing import choose_benchmarks
 from harness.evaluation.evaluate import score_only
 from harness.evaluation.options import Options
 from harness.evaluation.plan import plan as planned_runs
-from harness.evaluation.runs import new_run
+from harness.evaluation.runs import is_made
 from harness.hashing import hash_json
-from harness.store import folders
 from harness.submission.identity import version_of
 from harness.submission.loading import Submission
 
@@ -76,8 +75,7 @@ class Task:
         for benchmark in choose_benchmarks(self.submission, options):
             sample = benchmark.sample(options.split)
             for entry in planned_runs(self.submission, benchmark, options):
-                runs = (new_run(j.name, sample, j.seed, j.version, j.content) for j in entry)
-                if not all(folders.read_run(folders.run_folder(run.id)) for run in runs):
+                if not all(is_made(job, sample) for job in entry):
                     return False
         return True
 

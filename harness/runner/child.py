@@ -165,7 +165,9 @@ class ModuleRunner:
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False
         self.spec, self.device = spec, torch.device(choose_device(spec["device"]))
-        self.model = model.to(self.device).eval()
+        self.model = model
+        model.to(self.device)
+        model.eval()  # not chained: a model that overrides `train` may return nothing
         self.batch_size, self.fast = 1, False
         self.facts: dict[str, Any] = {
             "device": torch.cuda.get_device_name(self.device)

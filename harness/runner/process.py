@@ -65,6 +65,12 @@ def model_spec(
     }
 
 
+def will_isolate(settings: RunSettings) -> bool:
+    """Or else refuse to run."""
+    wanted = settings.isolate and not sandbox.why_unavailable()
+    return wanted or settings.limits().require_isolation
+
+
 class ModelProcess:
     def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
         self.submission, self.weights, self.settings = submission, weights, settings

@@ -154,5 +154,6 @@ def _refuse_identical_seeds(connection: DuckDBPyConnection, run: Run) -> None:
         raise HarnessError(
             f"{run.submission} has identical predictions under seeds {twins[0][0]} on "
             f"{run.benchmark}, which would pass for training with no noise. Each seed needs a "
-            "training run of its own."
+            "training run of its own. If one is left from an earlier call, run: "
+            f"harness remove {run.submission} -b {run.benchmark} --seed {twins[0][0][-1]}"
         )

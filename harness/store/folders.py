@@ -73,7 +73,11 @@ def has_predictions(run: Run) -> bool:
 
 
 def predictions_are_whole(run: Run) -> bool:
-    return zipfile.is_zipfile(run_folder(run.id) / PREDICTIONS)
+    try:
+        with zipfile.ZipFile(run_folder(run.id) / PREDICTIONS) as archive:
+            return archive.testzip() is None
+    except Exception:  # whatever is wrong with it, the run is simply made again
+        return False
 
 
 @contextmanager
@@ -83,9 +87,7 @@ def kept_predictions(run: Run) -> Iterator["KeptPredictions"]:
         with zipfile.ZipFile(path) as archive:
             yield KeptPredictions(archive)
     except (zipfile.BadZipFile, FileNotFoundError):
-        raise HarnessError(
-            f"{path} is damaged or gone. Remove {run.submission} and evaluate it again."
-        ) from None
+        raise HarnessError(f"{path} is damaged or gone. Evaluate {run.submission} again.") from None
 
 
 class KeptPredictions:

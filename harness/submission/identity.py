@@ -31,8 +31,6 @@ def version_of(submission: Submission) -> str:
 
 def content_of(submission: Submission, weights: Path | None) -> str:
     """A hash of the given weights, and of any others that the model's code may load itself."""
-    if weights and submission.model.entry:
-        return hash_file(weights)
     return hash_json(weights and hash_file(weights), _hashes(submission, weights=True))
 
 

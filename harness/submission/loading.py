@@ -76,7 +76,8 @@ def load_submission(path: Path | str, settings: Sequence[str] = (), **overrides:
             values["model"][key] = value
         elif not _for_recipe(key):
             values["model"].setdefault("args", {})[key] = value
-    checked = validate(Manifest, values, manifest or path)
+    changed = " with the options given" if changes or any(overrides.values()) else ""
+    checked = validate(Manifest, values, f"{manifest or path}{changed}")
     return Submission(path if manifest else path.parent, checked, changes, bare=not manifest)
 
 

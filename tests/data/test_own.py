@@ -107,3 +107,23 @@ def test_test_masks_are_written_only_on_request(run, toy, tmp_path):
     assert run("data", "split", "toy").out.split() == [
         case.id for case in harness.cases("toy", "test")
     ]
+
+
+@pytest.mark.parametrize(
+    ("folders", "cause"),
+    [(["train", "test", "extra"], "case2 lie outside"), (["train", "val"], "No case")],
+)
+def test_training_folders_never_become_test_cases(folders, cause, run, tmp_path):
+    for number, folder in enumerate(folders):
+        write_masks(tmp_path / "masks" / folder, {f"case{number}": disc(number)})
+    assert cause in run("data", "add", "own", "--masks", tmp_path / "masks", status=2).err
+
+
+def test_adding_again_drops_nothing_unasked(run, toy, tmp_path):
+    again = ["data", "add", "toy", "--masks", tmp_path / "toy-masks"]
+    assert "drop the image" in run(*again, status=2).err
+    assert open_benchmark("toy").is_ready("test", images=True)
+    (tmp_path / "about.csv").write_text("id,patient\n" + "".join(f"{i},p{i[-1]}\n" for i in toy))
+    again += ["--images", tmp_path / "toy-images"]
+    run(*again, "--metadata", tmp_path / "about.csv")
+    assert "drop the patient" in run(*again, status=2).err

@@ -8,6 +8,8 @@ import pytest
 
 import harness
 from harness.metrics.segmentation import METRICS
+from harness.submission.identity import content_of
+from harness.submission.loading import load_submission
 from tests.support import discs, mean_dice, rows, value, write_masks, write_model
 
 
@@ -72,7 +74,9 @@ def test_a_list_gives_seeds_and_descriptions_are_not_tries(run, toy, tmp_path):
 
 def test_two_submissions_of_one_name_are_refused(run, toy, tmp_path):
     folders = [write_masks(tmp_path / parent / "masks", discs(shift=1)) for parent in "ab"]
-    assert "same name" in run("eval", *folders, status=2).err
+    third = write_masks(tmp_path / "third", discs(shift=2))
+    assert f"{folders[1]} has the same name" in run("eval", *folders, third, status=2).err
+    assert [row["submission"] for row in run("board", "--json").json] == ["third"]
 
 
 def test_a_bad_submission_stops_nothing_and_loses_nothing(submit, run, toy, tmp_path):
@@ -159,3 +163,43 @@ def test_the_python_api_agrees_with_the_command(submit, run, tmp_path):
     )
     with pytest.raises(harness.HarnessError, match="does not exist"):
         harness.evaluate(tmp_path / "absent")
+
+
+def test_a_leak_outlives_a_call_that_declares_nothing(submit, run, tmp_path):
+    write_masks(tmp_path / "e/masks", discs(shift=1))
+    (tmp_path / "e/submission.toml").write_text('name = "entry"\npredictions = "masks"')
+    run("eval", tmp_path / "e", "--trained-on", "toy/test")
+    run("eval", tmp_path / "e")
+    assert run("board", "--json").json[0]["leaked"] == 12
+    assert "was declared as trained on toy/test" in submit(2).err
+
+
+def test_earlier_runs_that_count_are_named(submit, run):
+    submit(1, "--seed", 1), submit(2, "--seed", 2)
+    assert "earlier runs, of seeds 1, 2" in submit(3).err
+    submit(4, "--lesion-value", 255)
+    assert "Seed 2 of an earlier version" in run("remove", "entry", "--seed", 0).err
+
+
+def test_any_weights_file_of_a_model_is_part_of_its_content(tmp_path):
+    table = 'entry = "model.py:build"\nweights = "w.pt"\nsize = [8, 8]'
+    folder, contents = write_model(tmp_path / "m", "", table), set()
+    (folder / "w.pt").write_text("weights")
+    for text in "ab":
+        (folder / "calibration.npz").write_text(text)
+        contents.add(content_of(load_submission(folder), folder / "w.pt"))
+    assert len(contents) == 2
+
+
+def test_damaged_predictions_are_made_again(submit, run, workspace):
+    before = value(submit(1, "--json"))
+    [kept] = workspace.glob("runs/*/predictions.zip")
+    data = kept.read_bytes()
+    kept.write_bytes(data[:60] + b"damaged!" + data[68:])
+    assert "unchanged" not in submit(1).err
+    assert value(run("rescore", "--json")) == before
+
+
+def test_a_link_to_the_truth_is_not_a_submission(run, toy, tmp_path):
+    (tmp_path / "mine").symlink_to(tmp_path / "toy-masks")
+    assert "ground truth" in run("eval", tmp_path / "mine", status=2).err

@@ -221,3 +221,15 @@ def test_a_damaged_file_gives_a_mask_or_our_error(kind, position, noise, cut):
         assert "mask" in str(error)
     else:
         assert result is None or result.mask.area >= 0
+
+
+def test_integer_ones_among_floats_are_refused(run, toy, tmp_path):
+    def save(path, mask):
+        np.save(path, mask.astype(np.uint8 if path.name == "case5" else np.float32))
+
+    assert "case5" in run("eval", write_masks(tmp_path / "p", discs(), save), status=2).err
+
+
+def test_lesion_values_do_not_pick_out_compression_noise(run, toy, tmp_path):
+    folder = write_masks(tmp_path / "p", discs(), SAVERS["pillow jpeg"])
+    assert "Leave it out" in run("eval", folder, "--lesion-value", 1, status=2).err

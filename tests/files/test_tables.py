@@ -107,6 +107,7 @@ def test_labels(form, run, tmp_path):
         (lambda t: t.replace(".", ","), "decimal commas"),
         (lambda t: t.replace("melanoma,keratosis", "keratosis,other"), "a column for each"),
         (lambda t: t.replace("melanoma,keratosis", "not_melanoma,keratosis"), "a column for each"),
+        (lambda t: t.replace("melanoma,keratosis", "keratotic,melanocytic"), "a column for each"),
         (lambda t: columns(t, [0, 1, 1, 2]), "ambiguous"),
         (lambda t: columns(t, [0, 1]), "a column for each"),
         (lambda t: "", "no rows"),
@@ -143,3 +144,36 @@ def test_one_column_of_diagnoses(names, expected, run, tmp_path):
     )
     run("data", "add", "dx", "--labels", write(tmp_path / "labels.csv", text))
     assert harness.cases("dx", "test")[0].labels == expected
+
+
+def numeric(header, row):
+    """Forty cases whose IDs are numbers, in an order other than that of the rows."""
+    ids = np.random.default_rng(1).permutation(40) + 1
+    lines = [row.format(n=n, id=i, y=int(i % 3 == 0)) for n, i in enumerate(ids, 1)]
+    return "\n".join([header, *lines])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("lesion_id,malignant", "{id},{y}"),
+        ("lesion,malignant", "{id},{y}"),
+        ("index,lesion_id,malignant", "{n},{id},{y}"),
+        ("No,lesion,malignant", "{n},{id},{y}"),
+        ("id,image,malignant", "{n},{id},{y}"),
+    ],
+)
+def test_row_numbers_and_headings_are_not_cases(header, row, run, tmp_path):
+    clean = write(tmp_path / "clean.csv", numeric("image,malignant", "{id},{y}"))
+    other = write(tmp_path / "other.csv", numeric(header, row))
+    run("data", "add", "a", "--labels", clean)
+    if not header.startswith("id,"):
+        assert value(run("eval", other, "-b", "a", "--json"), "auc") == 1
+    run("data", "add", "b", "--labels", other, "--class", "malignant")
+    assert value(run("eval", clean, "-b", "b", "--json"), "auc") == 1
+
+
+def test_two_columns_that_could_be_the_id_are_refused(run, tmp_path):
+    run("data", "add", "a", "--labels", write(tmp_path / "l.csv", numeric("image,x", "{id},{y}")))
+    both = write(tmp_path / "p.csv", numeric("id,lesion_id,x", "{n},{id},{y}"))
+    assert "id, lesion_id could each be the ID" in run("eval", both, "-b", "a", status=2).err
