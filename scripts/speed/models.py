@@ -17,6 +17,7 @@ from harness.runner.child import ModuleRunner, build_model
 from harness.runner.inputs import model_input
 from harness.runner.process import model_spec
 from harness.submission.loading import load_submission
+from harness.training.recipe import train_table
 from harness.training.reference import reference_models
 from scripts.speed import inputs
 from scripts.speed.scoring import isic_masks, kvasir_files
@@ -84,7 +85,10 @@ def _line(
     work: str, name: str, benchmark: str, images: Path, truth: Path, scratch: Path, target: float
 ) -> Line:
     weights = scratch / "weights.safetensors"
-    submission = load_submission(SUBMISSIONS / name, [f"weights={weights}"])
+    # At the size of the common recipe, where shipped weights were made at another.
+    table = train_table(load_submission(SUBMISSIONS / name))
+    settings = [f"weights={weights}", *(f"{key}={value}" for key, value in table.model.items())]
+    submission = load_submission(SUBMISSIONS / name, settings)
     spec = model_spec(submission, weights, "cpu")
     _make_weights(
         spec,
@@ -97,8 +101,7 @@ def _line(
         submission.folder,
         "-b",
         benchmark,
-        "--set",
-        f"weights={weights}",
+        *(f"--set={setting}" for setting in settings),
         "--name",
         "{new}",
         "--device",

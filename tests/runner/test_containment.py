@@ -218,4 +218,11 @@ def test_without_bubblewrap_the_run_is_marked_or_forbidden(attempt, run, workspa
     assert "without isolation" in attempt(FINE, status=0).err
     assert "not isolated" in run("board").out
     (workspace / "settings.toml").write_text("require_isolation = true")
-    assert "requires isolation" in attempt(FINE + "# edited").err
+    assert "requires isolation" in attempt(FINE).err
+
+
+@isolating
+def test_a_run_without_isolation_does_not_stand_in_for_one_with(attempt):
+    attempt(FINE, "--no-isolation", status=0)
+    assert attempt(FINE, "--json", status=0).json[0]["provenance"]["isolated"]
+    assert "unchanged" in attempt(FINE, "--no-isolation", status=0).err

@@ -146,6 +146,23 @@ def test_a_model_that_channels_last_breaks_still_runs():
     assert np.array_equal(runner(model)(IMAGES), plainly(model))
 
 
+def test_a_model_whose_train_returns_nothing_runs():
+    class Frozen(nn.Sequential):
+        def train(self, mode=True):
+            super().train(False)
+
+    assert np.allclose(runner(Frozen(*network()))(IMAGES)[0], plainly(network())[0], atol=1e-5)
+
+
+def test_a_model_that_mixes_a_batch_gets_one_image_at_a_time():
+    class Mixing(nn.Sequential):
+        def forward(self, x):
+            return super().forward(x - x[-1:].mean())
+
+    model = Mixing(*network())
+    assert np.allclose(runner(model)(IMAGES), plainly(model), atol=1e-5)
+
+
 def test_the_batch_shrinks_when_the_device_runs_out_of_memory():
     class Hungry(nn.Sequential):
         def forward(self, x):
