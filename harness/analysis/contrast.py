@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from harness.analysis.evidence import RELIABLE_UNITS, gather, needs_bootstrap
+from harness.analysis.evidence import gather, needs_bootstrap
 from harness.analysis.results import Entry
 from harness.analysis.summary import Interval
 from harness.errors import counted
@@ -43,8 +43,8 @@ class Contrast:
     detectable: float | None = None
     """The smallest true difference that this test would find with 80 % power."""
     approximate: bool = False
-    small: bool = False
-    """Too few images or patients to show equivalence."""
+    small: str = ""
+    """What there is too little of to show equivalence."""
     ci_90: Interval | None = None
     margin: float | None = None
 
@@ -72,6 +72,7 @@ class Contrast:
         return plain | {
             "metric": self.metric.key,
             "untested": self.untested or None,
+            "small": bool(self.small),
             "within_margin": None if self.margin is None else self.within_margin,
             "verdict": self.verdict,
         }
@@ -118,7 +119,7 @@ def contrast(
         df=None if exact else estimate.df,
         detectable=estimate.detectable(),
         approximate=first.approximate,
-        small=first.side.units < RELIABLE_UNITS,
+        small=first.small,
     )
 
 

@@ -32,6 +32,8 @@ class Evidence:
     """Why these cases allow no test, if they do not."""
     right_or_wrong: bool = False
     """One run of independent cases that score 0 or 1, so exact methods apply."""
+    small: str = ""
+    """What there is too little of for a reliable test."""
 
 
 def needs_bootstrap(metric: Metric) -> bool:
@@ -64,8 +66,9 @@ def gather(sample: Sample, runs: Sequence[Run], metric: Metric) -> Evidence | No
         return _of_classifier(sample, runs, metric)
     scores = np.stack([run.columns[metric.key] for run in runs])
     side = sides.from_cases(scores, sample.patients)
-    approximate = not metric.calibrated or side.units < RELIABLE_UNITS
-    return Evidence(side, scores.mean(axis=0), approximate, _too_few(sample, side))
+    small = _small(side)
+    approximate = bool(small) or not metric.calibrated
+    return Evidence(side, scores.mean(axis=0), approximate, _too_few(sample, side), small=small)
 
 
 def _of_classifier(sample: Sample, runs: Sequence[Run], metric: ClassMetric) -> Evidence | None:
@@ -88,12 +91,13 @@ def _of_classifier(sample: Sample, runs: Sequence[Run], metric: ClassMetric) -> 
     too_few = _too_few(sample, side)
     if smallest < FEWEST_PER_CLASS:
         too_few = f"a class has only {counted(smallest, 'case')}"
-    small = side.units < RELIABLE_UNITS or smallest < RELIABLE_PER_CLASS
+    small = _small(side) or "so few cases of a class" * (smallest < RELIABLE_PER_CLASS)
     exact = len(runs) == len(metric.classes) == 1 and side.units == keep.sum()
     return Evidence(
         side,
         cases=(scores.mean(axis=0) * counting).sum(axis=0)[keep] / counting.sum(axis=0)[keep],
-        approximate=small or not metric.calibrated,
+        small=small,
+        approximate=bool(small) or not metric.calibrated,
         too_few=too_few,
         right_or_wrong=exact and metric.family in _RIGHT_OR_WRONG,
     )
@@ -129,9 +133,15 @@ def _pseudo_values(
 
 
 def _class_groups(labels: Columns, metric: ClassMetric) -> list[np.ndarray]:
-    """The positive and the negative cases of each class."""
+    """The positive and the negative cases of each class, where the metric needs them."""
+    if metric.family in ("sensitivity", "specificity"):
+        return [_counting(labels, metric, name) for name in metric.classes]
     positives = [class_columns(labels, name)[0] for name in metric.classes]
     return positives + [~positive for positive in positives]
+
+
+def _small(side: sides.Side) -> str:
+    return f"under {RELIABLE_UNITS} independent cases" if side.units < RELIABLE_UNITS else ""
 
 
 def _too_few(sample: Sample, side: sides.Side) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from harness.analysis.results import Leak
 from harness.data.benchmark import Benchmark
@@ -28,24 +29,52 @@ def twins(
     }
 
 
+class Overlap(NamedTuple):
+    """Of the scored images with one source of training data."""
+
+    seen: set[str]
+    recorded: int = 0
+    """The number on record, if the source is not all here."""
+    remark: str = ""
+    complete: bool = True
+
+
 class LeakFinder:
     def __init__(self, sample: Sample, benchmarks: Mapping[str, Benchmark]) -> None:
         self.sample, self.benchmarks = sample, benchmarks
         self.benchmark = benchmarks.get(sample.benchmark)
         self._known: dict[tuple[frozenset[str], frozenset[str]], Leak] = {}
+        self._unchecked: dict[str, bool] = {}
 
     def of(self, runs: Sequence[Run]) -> Leak | None:
-        """None if a run's training data is undeclared and the others show no leak."""
+        """None if no leak is known, but training data is undeclared or cannot be checked."""
+        unknown = any(run.trained_on is None for run in runs) or self.doubt(runs)
         items = frozenset(item for run in runs for item in run.trained_on or ())
         key = items, frozenset(case_id for run in runs for case_id in run.trained_ids)
         if key not in self._known:
             self._known[key] = self.find(*key)
-        undeclared = any(run.trained_on is None for run in runs)
         leak = self._known[key]
         for run in runs:  # an import may have met its training data only where it came from
             if "leak" in run.provenance:
                 leak = self._joined(leak, Leak(**run.provenance["leak"]))
-        return None if undeclared and not leak.count else leak
+        return None if unknown and not leak.count else leak
+
+    def doubt(self, runs: Sequence[Run]) -> str:
+        """Why declared data cannot be checked: no overlap is on record for a user's benchmark."""
+        if not self.benchmark or self.benchmark.original:
+            return ""
+        items = sorted({item for run in runs for item in run.trained_on or ()})
+        if unchecked := [item for item in items if self._is_unchecked(item)]:
+            return f"{listed(unchecked)} may hold some of these images, and is not on disk to check"
+        return ""
+
+    def _is_unchecked(self, item: str) -> bool:
+        if item not in self._unchecked:
+            source = catalog().datasets.get(self._dataset(item.partition("/")[0]))
+            pattern = source and source.id_pattern
+            alike = pattern and any(re.match(pattern, i, re.IGNORECASE) for i in self.sample.ids)
+            self._unchecked[item] = bool(alike) and not self._overlap(item).complete
+        return self._unchecked[item]
 
     def _joined(self, here: Leak, there: Leak) -> Leak:
         larger = there if there.count > here.count else here
@@ -61,7 +90,7 @@ class LeakFinder:
         for item in sorted(items):
             if item.startswith(("ids:", "external:")):
                 continue
-            seen, recorded, remark = self._overlap(item)
+            seen, recorded, remark, _ = self._overlap(item)
             named |= seen
             if recorded > len(seen):
                 # One benchmark's splits are disjoint, so they add up; different ones may overlap.
@@ -77,22 +106,14 @@ class LeakFinder:
                 f"{'' if exact else 'At least '}{count:,} of the {n:,} {self.sample.split} images "
                 f"are in its training data ({listed(sorted(culprits))}).",
             )
-        if unnamed and len(named) < n:
-            absent = sorted({self._dataset(name.strip()) for name in unnamed})
-            remarks.insert(
-                1,
-                f"To name them and score the rest, import {listed(absent)}; masks or labels "
-                "suffice.",
-            )
-            return Leak(count, None, " ".join(remarks))
-        return Leak(count, sorted(named), " ".join(remarks))
+        ids = None if unnamed and len(named) < n else sorted(named)
+        return Leak(count, ids, " ".join(remarks))
 
     def _among(self, names: Iterable[str]) -> set[str]:
         finder = IdFinder(self.sample.ids)
         return {case_id for name in names for case_id in finder.find(name)}
 
-    def _overlap(self, item: str) -> tuple[set[str], int, str]:
-        """The images seen in one source, the number on record if it is not all here, a remark."""
+    def _overlap(self, item: str) -> Overlap:
         name, _, split = item.partition("/")
         here, ids = self.benchmark, self.sample.ids
         original = here.original if here and here.original else self.sample.benchmark
@@ -100,12 +121,12 @@ class LeakFinder:
             here and (here.name == here.original or here.is_official(self.sample.split))
         )
         if not split and name in (self._dataset(original), here.dataset if here else None):
-            return set(ids), 0, ""
+            return Overlap(set(ids))
         own = _family(name) == _family(self.sample.benchmark) or (
             faithful and _family(name) == _family(original)
         )
         if own and split == self.sample.split:
-            return set(ids), 0, ""
+            return Overlap(set(ids))
 
         seen, complete = set(), False
         doubles: dict[str, str] = {}
@@ -135,19 +156,12 @@ class LeakFinder:
                 f"The benchmark itself has {counted(len(doubles), 'image')} in both "
                 f"{self.sample.split} and {split} ({pairs}), which disqualifies nobody."
             )
-            return set(), 0, remark if doubles else ""
+            return Overlap(set(), 0, remark if doubles else "")
         key = f"{_family(original)}/{self.sample.split}"
         recorded = catalog().overlaps.get(key, {}).get(f"{_family(name)}/{split}".rstrip("/"), 0)
         remark = f"Identical files under other IDs: {pairs}." if doubles else ""
-        if not complete and here and not here.original and any(map(_is_public, ids)):
-            remark += (
-                f" {item} is not on disk, so its overlap with these public images is unchecked."
-            )
-        return (
-            seen | doubles.keys(),
-            0 if complete or len(seen) >= recorded else recorded,
-            remark.strip(),
-        )
+        unnamed = 0 if complete or len(seen) >= recorded else recorded
+        return Overlap(seen | doubles.keys(), unnamed, remark, complete)
 
     def _dataset(self, name: str) -> str:
         return self.benchmarks[name].spec.dataset if name in self.benchmarks else name

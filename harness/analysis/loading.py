@@ -7,6 +7,7 @@ from dataclasses import replace
 from harness.analysis.leakage import LeakFinder
 from harness.analysis.results import Entry, Results
 from harness.data.benchmark import all_benchmarks
+from harness.data.catalog import SPLITS
 from harness.errors import HarnessError, listed, unknown
 from harness.resources import SHIPPED_RUNS
 from harness.store import database
@@ -19,6 +20,7 @@ SHIPPED = "shipped/"
 
 def stored_benchmarks(split: str = "test") -> list[str]:
     """The benchmarks that have runs here, or that are on disk and have shipped ones."""
+    _check_split(split)
     found = {stored.run.benchmark for stored in database.find_runs(split=split) if stored.current}
     if shipped := {run.benchmark for _, run in shipped_runs() if run.split == split}:
         found |= {
@@ -31,6 +33,7 @@ def load_results(
     benchmark: str | None = None, split: str = "test", names: Sequence[str] = ()
 ) -> Results:
     """The entries of a benchmark, or only those named, on the one benchmark that they share."""
+    _check_split(split)
     benchmark = benchmark.lower() if benchmark else only_benchmark(split, names)
     history = database.find_runs(benchmark, split)
     current = [stored.run for stored in history if stored.current]
@@ -44,9 +47,10 @@ def load_results(
     elif current or shipped:
         sample = database.load_sample(current[-1]) if current else shipped[0][0]
     elif benchmark in benchmarks:
-        raise HarnessError(
-            f"{benchmark} has no {split} runs yet. Run: harness eval PATH -b {benchmark}"
-        )
+        if (sizes := benchmarks[benchmark].sizes) and split not in sizes:
+            raise unknown(f"split of {benchmark}", split, sizes)
+        command = f"harness eval PATH -b {benchmark}" + f" --split {split}" * (split != "test")
+        raise HarnessError(f"{benchmark} has no {split} runs yet. Run: {command}")
     else:
         raise unknown("benchmark", benchmark, benchmarks)
 
@@ -68,7 +72,8 @@ def load_results(
     database.load_columns([run for runs in comparable.values() for run in runs if not run.columns])
     tries, leaks = count_tries([stored.run for stored in history]), LeakFinder(sample, benchmarks)
     entries = [
-        Entry(name, runs, tries[name] or 1, leaks.of(runs)) for name, runs in comparable.items()
+        Entry(name, runs, tries[name] or 1, leaks.of(runs), leaks.doubt(runs))
+        for name, runs in comparable.items()
     ]
     return Results(sample, entries, set_aside)
 
@@ -126,7 +131,9 @@ def only_benchmark(split: str, names: Sequence[str]) -> str:
         ran_on = [{run.benchmark for run in runs if run.submission == name} for name in names]
         if not all(ran_on):
             raise unknown(
-                "entry", names[ran_on.index(set())], sorted({run.submission for run in runs})
+                "entry" if split == "test" else f"entry with {split} runs",
+                names[ran_on.index(set())],
+                sorted({run.submission for run in runs}),
             )
         choices = sorted(set.intersection(*ran_on))
         if not choices:
@@ -143,6 +150,11 @@ def only_benchmark(split: str, names: Sequence[str]) -> str:
     if len(choices) > 1:
         raise HarnessError(f"Choose a benchmark with -b: {listed(choices, 40)}.")
     return choices[0]
+
+
+def _check_split(split: str) -> None:
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
 
 
 def _absent(

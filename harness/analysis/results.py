@@ -18,7 +18,7 @@ class Leak:
     ids: list[str] | None
     """Which they are, or None where only their number is on record."""
     message: str = ""
-    """A sentence on where they come from, and how to get them named."""
+    """A sentence on where they come from."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Entry:
     runs: list[Run]
     tries: int = 1
     leak: Leak | None = None
-    """None when the training data is undeclared."""
+    """None when the training data is undeclared, or cannot be checked."""
+    doubt: str = ""
+    """Why it cannot."""
 
     @property
     def leaked(self) -> bool:

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 from harness.analysis import wording
 from harness.analysis.contrast import Contrast
-from harness.analysis.evidence import RELIABLE_UNITS
 from harness.analysis.ranking import Ranking
 from harness.analysis.results import Entry
 from harness.errors import counted
 from harness.stats.mean_test import measures_training_noise
+
+_TO_NAME = (
+    "To name them and score the rest, bring in that split (see `harness data list`); masks or "
+    "labels suffice."
+)
 
 
 def finding(test: Contrast, a: str, b: str, place: str) -> str:
@@ -44,25 +48,27 @@ def caveats(test: Contrast, a: Entry, b: Entry) -> list[str]:
         )
     if test.small:
         never = "" if test.margin is None else " and cannot show equivalence"
-        said.append(f"With under {RELIABLE_UNITS} independent cases it is approximate{never}.")
-    elif test.approximate and test.metric.calibrated:
-        said.append("With so few cases of a class the test is approximate.")
+        said.append(f"With {test.small} it is approximate{never}.")
     elif test.approximate:
         said.append("The test is approximate for this metric.")
     return said
 
 
 def undeclared(entries: Sequence[Entry]) -> list[str]:
-    names = " and ".join(dict.fromkeys(entry.name for entry in entries if entry.leak is None))
-    if not names:
-        return []
-    return [f"The training data of {names} is undeclared, so leakage cannot be ruled out."]
+    unknown = {entry.name: entry.doubt for entry in entries if entry.leak is None}
+    said = [
+        f"Leakage into {name} cannot be ruled out: {why}." for name, why in unknown.items() if why
+    ]
+    if names := " and ".join(name for name, why in unknown.items() if not why):
+        said.append(f"The training data of {names} is undeclared, so leakage cannot be ruled out.")
+    return said
 
 
-def leak(entry: Entry) -> str:
+def leak(entry: Entry, advice: bool = True) -> str:
     assert entry.leak is not None
     count = f"It was trained on {entry.leak.count:,} of the benchmark's scored images."
-    return f"{entry.name} is leaked. {entry.leak.message or count}"
+    said = f"{entry.name} is leaked. {entry.leak.message or count}"
+    return f"{said} {_TO_NAME}" if advice and entry.leak.ids is None else said
 
 
 def against_the_board(test: Contrast, a: str, b: str, ranking: Ranking) -> list[str]:

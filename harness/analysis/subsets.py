@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.analysis.results import Entry, Results
+from harness.analysis.results import Entry, Leak, Results
 from harness.errors import HarnessError, listed, unknown
 from harness.store.records import Sample
 
@@ -42,7 +42,7 @@ def unseen(sample: Sample, entries: Iterable[Entry]) -> Results | None:
                 return None
             seen.update(entry.leak.ids)
     keep = np.array([case not in seen for case in sample.ids])
-    clean = [replace(entry, leak=None) if entry.leaked else entry for entry in entries]
+    clean = [replace(entry, leak=Leak(0, [])) if entry.leaked else entry for entry in entries]
     return restrict(Results(sample, clean), keep) if keep.any() else None
 
 

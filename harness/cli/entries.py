@@ -64,6 +64,8 @@ def _print(results: "Results") -> None:
         print_table(table, console.out)
         console.say()
     facts = runs.provenance_facts(entry.runs[-1]) | {"tries": str(entry.tries)}
+    if entry.doubt:
+        facts["leakage"] = entry.doubt
     if entry.leak and entry.leak.message:
         facts["leakage"] = " ".join([entry.leak.message, *(entry.leak.ids or ())])
     console.say(f"Provenance, seed {entry.runs[-1].seed}", "bold")

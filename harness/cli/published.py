@@ -82,7 +82,7 @@ def _audit_rows(csv: Path | None, conditional: bool, as_json: bool) -> None:
         console.say()
     certain = sum(finding.impossible for finding in findings)
     console.say(
-        f"{counted(len(sheet.rows), 'row')}: {counted(certain, 'conflict')} under any averaging, "
+        f"{counted(len(sheet.rows), 'row')}: {counted(certain, 'conflict')} per image or pooled, "
         f"{len(findings) - certain:,} more under an assumption"
         + (" (--all lists them)." if len(shown) < len(findings) else ".")
     )

@@ -16,6 +16,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.plan import Job, plan
 from harness.evaluation.runs import make_run, new_run
 from harness.evaluation.trained import untrained
+from harness.files.matching import IdFinder
 from harness.metrics.registry import find_metric, metrics_of
 from harness.runner.process import UntrainedModel
 from harness.store import database, folders
@@ -136,6 +137,12 @@ def store_entry(
         if run.record() != made.record():
             folders.write_record(folders.run_folder(run.id), sample, run)
         runs.append(run)
+    finder = IdFinder(benchmark.index.cases if jobs[0].training.ids else ())
+    if jobs[0].training.ids and not any(map(finder.find, jobs[0].training.ids)):
+        warn(
+            f"No name in the ids: list is that of an image of {benchmark.name} here, so it shows "
+            "no leak. If the files were renamed for training, list their original IDs."
+        )
     stored = database.find_runs(benchmark.name, options.split, [jobs[0].name])
     database.save(sample, runs)
     _warn_of_earlier([each.run for each in stored if each.current], runs, options)

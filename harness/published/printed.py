@@ -1,5 +1,6 @@
 """A number as it was printed, and a row of a printed table."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -24,6 +25,9 @@ LABELS = {
 }
 
 Kind = Literal["segmentation", "binary", "multiclass", "unknown"]
+_MANY_CLASSES = re.compile(
+    r"\b([3-9]|\d\d+|three|four|five|six|seven|eight|nine)\W?(class|way)", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Row:
         said = set(words(self.task))
         if "segmentation" in said:
             return "segmentation"
-        if said & {"mean", "macro", "multi", "multiclass"}:
+        if said & {"mean", "macro", "multi", "multiclass"} or _MANY_CLASSES.search(self.task):
             return "multiclass"
         if said & {"classification", "binary", "vs"}:
             return "binary"

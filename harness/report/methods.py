@@ -126,6 +126,11 @@ def _seeds(board: Board) -> Iterator[str]:
             "The tests count the variance between seeds, taking for each entry the larger of its "
             "own and that pooled over the entries"
         )
+        if sum(row.seeds - 1 for row in board if row.rank) == 1:
+            yield (
+                "That variance rests on a single pair of seeds, so the results say little about "
+                "the methods beyond these weights"
+            )
 
 
 _MARKED = {

@@ -34,6 +34,7 @@ def tests_table(board: Board) -> Table:
         return Column(title, [Cell(t, {name: v}) for t, v in zip(texts, values, strict=True)])
 
     columns = [
+        *([] if all(row.rank for row in board) else [detailed["Rank"]]),  # says "leaked"
         detailed["Entry"],
         scores(wording.heading(metric), metric.key, [each.value for each in summaries]),
         detailed["95 % CI"],

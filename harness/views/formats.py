@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterator
 
 import rich.table
@@ -74,8 +75,20 @@ _LATEX = str.maketrans(
 )
 
 
+_BEYOND_PDFLATEX = re.compile("[^\0-\u017f–—‘’“”…]")
+
+
+def _spelt_for_latex(found: re.Match[str]) -> str:
+    kind, _, letter = unicodedata.name(found[0], "").rpartition(" ")
+    if kind == "GREEK SMALL LETTER":
+        command = {"OMICRON": "o", "LAMDA": r"\lambda"}.get(letter, f"\\{letter.lower()}")
+        return f"${command}$"
+    return f"(U+{ord(found[0]):04X})"
+
+
 def escape_latex(text: str) -> str:
     escaped = _one_line(text).translate(_LATEX)
+    escaped = _BEYOND_PDFLATEX.sub(_spelt_for_latex, escaped)
     escaped = re.sub("-(?=-)", "-{}", escaped).replace("–", "--")  # only a dash becomes a dash
     return re.sub(r"(?<![^ (])-(?=\d)", "$-$", escaped)  # a minus sign, not a hyphen
 

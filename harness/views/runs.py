@@ -18,7 +18,9 @@ _COUNTS = ("tp", "fp", "fn", "tn")
 def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     """The entry's main metrics, or every one, over all its seeds."""
     ranking, sample = results.metric(), results.sample
-    metrics = results.metrics.values() if every else [ranking, *secondary_metrics(results, ranking)]
+    requested = [m for m in results.metrics.values() if getattr(m, "on_request", False)]
+    main = {m.key: m for m in [ranking, *secondary_metrics(results, ranking), *requested]}
+    metrics = (results.metrics if every else main).values()
     summaries = [summarise(sample, entry.runs, metric) for metric in metrics if entry.has(metric)]
 
     def column(title: str, field: str) -> Column:

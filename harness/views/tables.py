@@ -45,7 +45,7 @@ def board_table(board: Board, *, paper: bool = False) -> Table:
     title = f"{_subject(board)}, ranked by {metric.label}"
     title += "" if metric.higher_is_better else " (lower is better)"
     about = {"subgroup": board.subgroup, "n": len(board.sample.ids), "ranked_by": metric.key}
-    return Table(title, columns, _notes(board, columns), context(board.sample) | about)
+    return Table(title, columns, _notes(board, columns, paper), context(board.sample) | about)
 
 
 def _subject(board: Board) -> str:
@@ -112,7 +112,7 @@ def _marks_cell(row: Row) -> Cell:
     return Cell(letters, values)
 
 
-def _notes(board: Board, columns: list[Column]) -> list[str]:
+def _notes(board: Board, columns: list[Column], paper: bool) -> list[str]:
     sample = board.sample
     if not board.rows and not board.set_aside:
         split = "" if sample.split == "test" else f" --split {sample.split}"
@@ -121,7 +121,7 @@ def _notes(board: Board, columns: list[Column]) -> list[str]:
     used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
     if used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
-    notes += [_leak_note(row, board.metric) for row in board if row.leaked]
+    notes += [_leak_note(row, board.metric, paper) for row in board if row.leaked]
     return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
 
 
@@ -146,8 +146,8 @@ def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
     return [" ".join(notes)] if notes else []
 
 
-def _leak_note(row: Row, metric: Metric) -> str:
-    note = sentences.leak(row.entry)
+def _leak_note(row: Row, metric: Metric, paper: bool) -> str:
+    note = sentences.leak(row.entry, advice=not paper)
     if row.unseen and row.unseen.value is not None:
         score = wording.stated(row.unseen.value, metric)
         note += f" On the {counted(row.unseen.n, 'unseen image')} its {score}."
@@ -166,7 +166,8 @@ def stability_table(board: Board, stability: Stability, most: int = RANKS_SHOWN)
     if not stability.names:
         note = f"No ranks to resample: {board.ranking.untested or 'no entry is ranked'}."
     title = f"Rank stability by {board.metric.label} on {_subject(board)}"
-    return Table(title, columns, [note], context(board.sample))
+    basis = {"subgroup": board.subgroup, "ranked_by": board.metric.key}
+    return Table(title, columns, [note], context(board.sample) | basis)
 
 
 def across_table(across: Across) -> Table:
@@ -182,6 +183,8 @@ def across_table(across: Across) -> Table:
     notes = ["Ranks among the entries ranked on every one of these. A mean rank is not a test."]
     if not rows:
         notes = ["No entry is ranked on every one of these benchmarks."]
+    bases = (f"{board.metric.label} on {_subject(board)}" for board in across.boards)
+    notes.append(f"Ranked by {'; '.join(bases)}.")
     if across.left_out:
         gaps = (f"{name} (no rank on {listed(gaps)})" for name, gaps in across.left_out.items())
         notes.append(f"Left out: {listed(gaps)}.")

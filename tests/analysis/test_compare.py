@@ -266,3 +266,17 @@ def test_a_class_that_is_missing_or_nearly_so(positives, words):
         verdict = compare(made, "a", "b", key)
         assert verdict.verdict == "inconclusive"
         json.dumps(verdict.to_json(), allow_nan=False)
+
+
+def test_a_rare_class_cannot_show_equivalence():
+    made = classifiers(n=120, skills=(2.0, 2.0))
+    assert compare(made, "a", "b", margin=0.5).verdict == "equivalent"
+    for entry in made.entries:
+        entry.runs[0].columns["label_x"] = (np.arange(120) < 8).astype(float)
+    assert compare(made, "a", "b", margin=0.9).verdict != "equivalent"
+
+
+def test_sensitivity_needs_no_negative_case():
+    labels, rng = {"x": np.ones(60, bool)}, np.random.default_rng(0)
+    made = results(*(classifier(name, labels, {"x": rng.random(60)}) for name in "ab"))
+    assert compare(made, "a", "b", "sensitivity_x").test == "exact McNemar test"

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support import discs, mean_dice, write_masks, write_photographs
+from tests.support import disc, discs, mean_dice, write_masks, write_photographs
 
 
 def leak(run, name):
@@ -100,3 +100,18 @@ def test_duplicates_within_a_benchmarks_own_splits_disqualify_nobody(run, tmp_pa
 @pytest.mark.parametrize("item", ["kvasr/train", "kvasir/training", "ph2/train", "ids:absent.txt"])
 def test_an_unknown_source_is_an_error(item, run, toy, tmp_path):
     assert "Error" in run("eval", tmp_path / "toy-masks", "--trained-on", item, status=2).err
+
+
+def test_public_images_in_ones_own_benchmark_are_not_presumed_clean(run, tmp_path):
+    masks = write_masks(tmp_path / "m", {f"ISIC_00{12086 + i}": disc(i) for i in range(12)})
+    run("data", "add", "own", "--masks", masks)
+    run("eval", masks, "--name", "a", "--trained-on", "isic2018/train")
+    run("eval", masks, "--name", "b", "--trained-on", "kvasir/train")
+    assert (leak(run, "a")[0], leak(run, "b")[0]) == (None, 0)
+    assert "isic2018/train may hold some of these images" in run("compare", "a", "b").out
+
+
+def test_a_list_that_names_no_image_is_pointed_out(run, toy, tmp_path):
+    (tmp_path / "seen.txt").write_text("0.png\n1.png")
+    words = ["--trained-on", f"ids:{tmp_path / 'seen.txt'}"]
+    assert "original IDs" in run("eval", tmp_path / "toy-masks", *words).err

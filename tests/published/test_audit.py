@@ -104,6 +104,7 @@ def row(task="", subgroup="", n=None, **scores):
                 "": [("accuracy-range", False)],
                 "segmentation": [],
                 "multiclass": [],
+                "7-class classification": [],
             }.items()
         ),
         *(
@@ -213,7 +214,7 @@ def test_a_table_that_no_rule_reaches_is_not_called_clean(run, tmp_path):
 
 def test_the_command_lists_the_certain_first(run):
     brief, full = run("audit").out, run("audit", "--all").out
-    assert "18 conflicts under any averaging" in brief
+    assert "18 conflicts per image or pooled" in brief
     assert "Table 5, R2U-Net" in brief
     assert ", if " not in brief
     assert "if the scores are means over images" in full

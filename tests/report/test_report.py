@@ -127,6 +127,7 @@ def test_names_stay_text(awkward):
     page = text(awkward / "report.html")
     assert "</script><i>" not in page
     assert "<img src=x>" not in page
+    assert "| leaked |" in text(awkward / "tests.md")
     assert "(3 tries)" in text(awkward / "methods.md")
 
 

@@ -123,3 +123,7 @@ def test_latex_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout.decode()[-2000:]
+
+
+def test_letters_that_pdflatex_lacks_are_spelt_out():
+    assert formats.escape_latex("β-nævus λ 痣") == r"$\beta$-nævus $\lambda$ (U+75E3)"
