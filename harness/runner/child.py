@@ -5,6 +5,7 @@ It runs as a script, possibly in the user's own environment: it may import only 
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import math
@@ -323,6 +324,8 @@ def _die_with_parent(lifeline: int, *pipes: int) -> None:
 def main(requests: int, replies: int, lifeline: int) -> None:
     _die_with_parent(lifeline, requests, replies)
     source, sink = os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
+    # Importing torch and timm makes millions of objects, and no garbage worth searching them for.
+    gc.disable()
     try:
         runner = make_runner(json.loads(source.readline()))
         images = _images(source)
@@ -331,6 +334,9 @@ def main(requests: int, replies: int, lifeline: int) -> None:
             outputs = runner(batch)
             for output in outputs:
                 send(sink, {"seconds": (time.perf_counter() - start) / len(batch)}, output)
+            if not gc.isenabled():
+                gc.freeze()
+                gc.enable()
         versions = {
             name: str(sys.modules[name].__version__)
             for name in ("torch", "timm", "torchvision")

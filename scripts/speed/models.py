@@ -95,6 +95,8 @@ def _line(
         [model_input(case, submission.model) for case in open_benchmark(benchmark).cases()[:2]],
         weights,
     )
+    # This also warms the file cache, for both sides.
+    batch = json.loads(timed(*PEERS, "best_batch", json.dumps(spec)).output)["best"]["batch"]
     ours = timed(
         *HARNESS,
         "eval",
@@ -108,7 +110,6 @@ def _line(
         "cpu",
         "--json",
     )
-    batch = json.loads(timed(*PEERS, "best_batch", json.dumps(spec)).output)["best"]["batch"]
     peer = timed(*PEERS, "loop", json.dumps(spec), images, truth, batch)
     check_agreement(
         exported(json.loads(ours.output)[0]["submission"]), json.loads(peer.output), 0, 1e-4
