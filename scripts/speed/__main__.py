@@ -8,33 +8,11 @@ Run it on an idle machine. Each part works in an empty workspace of its own.
 import argparse
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from statistics import geometric_mean
 
 from scripts.speed import commands, leaderboard, models, scoring, training
 from scripts.speed.timing import Line
-
-
-def _training() -> Iterator[Line]:
-    speeds = training.measure()
-    lines = [
-        Line(
-            f"Training {s.model}, per image",
-            "a plain float32 loop",
-            1 / s.harness,
-            1 / s.plain,
-            1.5,
-        )
-        for s in speeds
-    ]
-    yield from lines
-    ours, peer = (
-        geometric_mean(each.ours_s for each in lines),
-        geometric_mean(each.peer_s for each in lines),
-    )
-    yield Line("Training, geometric mean", "a plain float32 loop", ours, peer, 2.5)
-
 
 PARTS: dict[str, Callable[[argparse.Namespace, Path], Iterable[Line]]] = {
     "native": lambda given, scratch: scoring.native(given.isic, scratch),
@@ -46,7 +24,7 @@ PARTS: dict[str, Callable[[argparse.Namespace, Path], Iterable[Line]]] = {
     "models": lambda given, scratch: models.reference(
         given.kvasir, scratch, given.model, given.images
     ),
-    "training": lambda given, scratch: _training(),
+    "training": lambda given, scratch: training.measure(),
     "leaderboard": lambda given, scratch: leaderboard.measure(),
 }
 
@@ -68,7 +46,7 @@ def main() -> None:
     parser.add_argument(
         "--model", action="append", default=[], help="default: every reference model"
     )
-    parser.add_argument("--images", type=int, default=40, help="for each reference model")
+    parser.add_argument("--images", type=int, default=32, help="for each reference model")
     given = parser.parse_args()
     if unknown := set(given.parts) - PARTS.keys():
         parser.error(f"unknown parts: {', '.join(unknown)}")

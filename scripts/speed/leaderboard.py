@@ -1,7 +1,4 @@
-"""The leaderboard in real Chromium: a crowded board against a small one, and a huge photograph.
-
-python scripts/speed/leaderboard.py
-"""
+"""The leaderboard in real Chromium: a crowded board against a small one, and a huge photograph."""
 
 import os
 import shutil
@@ -134,7 +131,3 @@ def _seconds(action: Callable[..., None], *words: str, **choices: str) -> float:
     start = time.perf_counter()
     action(*words, **choices)
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")

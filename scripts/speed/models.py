@@ -1,27 +1,30 @@
 """`eval` of the reference models, against the loop that a researcher would write."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import geometric_mean
 
 import torch
 from PIL import Image
 from safetensors.torch import save_file
 
-from harness.data.benchmark import open_benchmark
+from harness.data.benchmark import Case, open_benchmark
 from harness.resources import SUBMISSIONS
 from harness.runner.child import ModuleRunner, build_model
 from harness.runner.inputs import model_input
 from harness.runner.process import model_spec
 from harness.submission.loading import load_submission
-from harness.training.recipe import train_table
+from harness.submission.manifest import Model
+from harness.training.examples import Examples
+from harness.training.execution import Mode
+from harness.training.learner import Learner
+from harness.training.objective import Segmentation
+from harness.training.recipe import DEFAULT, load_recipe, train_table
 from harness.training.reference import reference_models
 from scripts.speed import inputs
 from scripts.speed.scoring import isic_masks, kvasir_files
-from scripts.speed.timing import HARNESS, PEERS, Line, check_agreement, exported, timed
+from scripts.speed.timing import HARNESS, PEERS, Line, check_agreement, exported, overall, timed
 
 _LOOP = "a plain loop, MONAI metrics"
 
@@ -42,11 +45,7 @@ def reference(kvasir: Path, scratch: Path, names: Sequence[str], count: int) -> 
             _line(f"{name}, {count} Kvasir-SEG images", name, benchmark, images, truth, scratch, 1)
         )
         yield lines[-1]
-    ours, peer = (
-        geometric_mean(each.ours_s for each in lines),
-        geometric_mean(each.peer_s for each in lines),
-    )
-    yield Line(f"Those {len(lines)} models, geometric mean", _LOOP, ours, peer, 2)
+    yield overall(f"Those {len(lines)} models, geometric mean", lines, 2)
 
 
 def photographs(isic: Path, scratch: Path) -> Iterator[Line]:
@@ -70,19 +69,19 @@ def photographs(isic: Path, scratch: Path) -> Iterator[Line]:
     timed(*HARNESS, "data", "add", "photographs", "--images", images, "--masks", truth)
     for case in open_benchmark("photographs").cases():
         model_input(case, load_submission("fac-net").model)
-    yield _line(
-        "fac-net, 150 native ISIC photographs, inputs cached",
-        "fac-net",
-        "photographs",
-        images,
-        truth,
-        scratch,
-        10,
-    )
+    work = "fac-net, 150 native ISIC photographs, inputs cached"
+    yield _line(work, "fac-net", "photographs", images, truth, scratch, target=10, steps=40)
 
 
 def _line(
-    work: str, name: str, benchmark: str, images: Path, truth: Path, scratch: Path, target: float
+    work: str,
+    name: str,
+    benchmark: str,
+    images: Path,
+    truth: Path,
+    scratch: Path,
+    target: float,
+    steps: int = 0,
 ) -> Line:
     weights = scratch / "weights.safetensors"
     # At the size of the common recipe, where shipped weights were made at another.
@@ -90,26 +89,11 @@ def _line(
     settings = [f"weights={weights}", *(f"{key}={value}" for key, value in table.model.items())]
     submission = load_submission(SUBMISSIONS / name, settings)
     spec = model_spec(submission, weights, "cpu")
-    _make_weights(
-        spec,
-        [model_input(case, submission.model) for case in open_benchmark(benchmark).cases()[:2]],
-        weights,
-    )
+    _make_weights(spec, submission.model, open_benchmark(benchmark).cases()[:2], steps)
     # This also warms the file cache, for both sides.
     batch = json.loads(timed(*PEERS, "best_batch", json.dumps(spec)).output)["best"]["batch"]
-    ours = timed(
-        *HARNESS,
-        "eval",
-        submission.folder,
-        "-b",
-        benchmark,
-        *(f"--set={setting}" for setting in settings),
-        "--name",
-        "{new}",
-        "--device",
-        "cpu",
-        "--json",
-    )
+    options = ["-b", benchmark, "--name", "{new}", "--device", "cpu", "--json"]
+    ours = timed(*HARNESS, "eval", submission.folder, *options, *(f"--set={s}" for s in settings))
     peer = timed(*PEERS, "loop", json.dumps(spec), images, truth, batch)
     check_agreement(
         exported(json.loads(ours.output)[0]["submission"]), json.loads(peer.output), 0, 1e-4
@@ -117,14 +101,23 @@ def _line(
     return Line(work, _LOOP, ours.seconds, peer.seconds, target)
 
 
-def _make_weights(spec: dict, images: list, path: Path) -> None:
-    """Seeded weights with sound normalisation statistics: they cost what trained ones do."""
+def _make_weights(spec: dict, model: Model, cases: Sequence[Case], steps: int) -> None:
+    """Seeded weights with sound normalisation statistics: they run as fast as trained ones.
+
+    A few `steps` of training turn their speckle into outlines, which are what real models give.
+    """
     torch.manual_seed(0)
-    runner = ModuleRunner(build_model(spec), spec)
-    for module in runner.model.modules():
+    network = build_model(spec)
+    if steps:
+        examples = Examples(cases, model)
+        recipe = load_recipe(load_submission("fac-net", ["batch_size=2"]), DEFAULT)
+        learner = Learner(network, Segmentation(model, recipe), recipe, torch.device("cpu"), Mode())
+        for step in range(steps):
+            learner.step(examples.drawn(recipe, 0, step), 1e-3)
+    runner = ModuleRunner(network, spec)
+    for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
+            module.reset_running_stats()
             module.train().momentum = None
-    runner.forward(images)
-    save_file(
-        {key: value.clone() for key, value in runner.model.state_dict().items()}, os.fspath(path)
-    )
+    runner.forward([model_input(case, model) for case in cases])
+    save_file({key: value.clone() for key, value in network.state_dict().items()}, spec["weights"])

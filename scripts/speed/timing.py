@@ -5,9 +5,10 @@ import io
 import subprocess
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean
 
 HARNESS = [sys.executable, "-m", "harness"]
 PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
@@ -42,6 +43,13 @@ class Line:
         met = "met" if ratio >= self.target and self.holds else "MISSED"
         cells = [self.work, self.against, f"{self.ours_s:.2f}", f"{self.peer_s:.2f}", result]
         return f"| {' | '.join(cells)}{self.remark and f'; {self.remark}'} | {target}: {met} |"
+
+
+def overall(work: str, lines: Sequence[Line], target: float) -> Line:
+    ours, peer = (
+        geometric_mean(getattr(each, side) for each in lines) for side in ("ours_s", "peer_s")
+    )
+    return Line(work, lines[0].against, ours, peer, target)
 
 
 def timed(*command: object, repeats: int = 1) -> Timed:

@@ -1,26 +1,19 @@
 """Training speed of the five reconstructions, against a plain float32 loop.
 
-    python scripts/speed/training.py [MODEL]... [--steps N] [--device D]
-
 Both sides take the `standard` recipe's steps from the same weights on the same synthetic batches,
 each in a fresh process. The plain loop is handed its batches ready-made, which favours it.
 """
 
-import argparse
 import multiprocessing
-import os
-import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from statistics import geometric_mean, median
-from typing import NamedTuple
+from statistics import median
 
 import torch
 from torch.nn import functional
 
 from harness.data.benchmark import open_benchmark
-from harness.runner.child import choose_device
 from harness.submission.loading import load_submission
 from harness.training import execution
 from harness.training.examples import Examples
@@ -28,58 +21,49 @@ from harness.training.fit import seed_everything
 from harness.training.learner import Learner
 from harness.training.plan import Plan
 from harness.training.train import build_network, objective_for
+from scripts.speed.timing import Line, overall
 
 MODELS = ("fac-net", "csag-dccnet", "inception-unet", "pran", "ardt-densenet")
+_LOOP = "a plain float32 loop"
 _RATE = 1e-4
+_STEPS = 5
 
 Step = Callable[[int], float]
 
 
-class Speed(NamedTuple):
-    """Images a second."""
-
-    model: str
-    plain: float
-    harness: float
-
-    @property
-    def ratio(self) -> float:
-        return self.harness / self.plain
-
-
-def measure(models: Sequence[str] = MODELS, steps: int = 3, device: str = "cpu") -> list[Speed]:
-    """Needs $HARNESS_HOME to name a workspace in which the synthetic data may be generated."""
-    speeds = []
-    for model in models:
+def measure() -> Iterator[Line]:
+    lines = []
+    for model in MODELS:
         results = []
         for side in (_plain, _harness):
             # The harness changes the allocator's settings, which must not help the plain loop.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                results.append(process.submit(_time, side, model, steps, device).result())
-        (plain, plain_loss), (ours, our_loss) = results
+                results.append(process.submit(_time, side, model).result())
+        (plain_s, plain_loss), (ours_s, our_loss) = results
         if abs(our_loss - plain_loss) > 0.03 * plain_loss:
-            raise AssertionError(f"{model}: the first losses are {plain_loss} and {our_loss}.")
-        speeds.append(Speed(model, plain, ours))
-    return speeds
+            raise SystemExit(f"{model}: the first losses are {plain_loss} and {our_loss}.")
+        lines.append(Line(f"Training {model}, per image", _LOOP, ours_s, plain_s, 1.5))
+        yield lines[-1]
+    yield overall("Training, geometric mean", lines, 2.5)
 
 
 def _time(
-    side: Callable[[Plan, Examples, torch.device, int], Step], model: str, steps: int, device: str
+    side: Callable[[Plan, Examples, torch.device, int], Step], model: str
 ) -> tuple[float, float]:
-    """Images a second in the median step after two to warm up, and the first step's loss."""
+    """Seconds an image in the median step after two to warm up, and the first step's loss."""
     submission = load_submission(model, ["pretrained=false"] if model == "fac-net" else [])
     benchmark = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
     plan = Plan(submission, benchmark)
     examples = Examples(plan.cases[0], plan.model)
     examples.prepare(f"{model}, {side.__name__[1:]}")
-    step = side(plan, examples, torch.device(choose_device(device)), steps + 2)
+    step = side(plan, examples, torch.device("cpu"), _STEPS)
     losses, seconds = [], []
-    for number in range(steps + 2):
+    for number in range(_STEPS):
         start = time.perf_counter()
         seed_everything(0, number)
         losses.append(step(number))
         seconds.append(time.perf_counter() - start)
-    return plan.recipe.batch_size / median(seconds[2:]), losses[0]
+    return median(seconds[2:]) / plan.recipe.batch_size, losses[0]
 
 
 def _harness(plan: Plan, examples: Examples, device: torch.device, steps: int) -> Step:
@@ -120,16 +104,3 @@ def _plain(plan: Plan, examples: Examples, device: torch.device, steps: int) -> 
         return loss.item()
 
     return step
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=MODELS)
-    parser.add_argument("--steps", type=int, default=3)
-    parser.add_argument("--device", default="cpu")
-    with tempfile.TemporaryDirectory() as os.environ["HARNESS_HOME"]:
-        found = measure(**vars(parser.parse_args()))
-    print(f"{'images a second':<16}{'plain':>8}{'harness':>9}{'ratio':>7}")
-    for speed in found:
-        print(f"{speed.model:<16}{speed.plain:>8.2f}{speed.harness:>9.2f}{speed.ratio:>7.2f}")
-    print(f"geometric mean of the ratios: {geometric_mean(each.ratio for each in found):.2f}")
