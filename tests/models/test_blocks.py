@@ -8,6 +8,7 @@ from blocks.classifiers import NetworkPerClass
 from blocks.guided_filter import CSFAG, RADIUS, RIDGE, box_mean, fit_lines
 from fac_net import channel_mode
 from inception_unet import Elu, HalfDropout
+from pran import WideConv
 from scipy.ndimage import uniform_filter
 from torch import nn
 
@@ -100,3 +101,9 @@ def test_patch_prediction_is_the_mean_probability_of_four_centred_crops():
     logit = NetworkPerClass(MeanAsLogit, classes=1, patches=True).eval()(image)
     expected = torch.tensor([4, 4 / 4, 4 / 9, 4 / 16]).sigmoid().mean()
     assert logit.sigmoid().item() == pytest.approx(expected.item(), abs=3e-3)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (9, 2), (8, 8)])
+def test_leaving_out_taps_changes_no_result(size):
+    layer, x = WideConv(2, 3, 7), torch.randn(1, 2, *size)
+    assert torch.allclose(layer(x), torch.conv2d(x, layer.weight, layer.bias, 1, 3), atol=1e-6)
