@@ -129,7 +129,8 @@ def _without_affix(stems: list[str]) -> list[str]:
 def _stem(cell: str) -> str:
     name = re.split(r"[/\\]", cell)[-1]
     stem, dot, suffix = name.rpartition(".")
-    return stem if dot + suffix.lower() in SUFFIXES else name
+    whole_number = stem.isdigit() and suffix == "0"  # pandas writes the ID 12 as 12.0
+    return stem if whole_number or dot + suffix.lower() in SUFFIXES else name
 
 
 def _paired(files: list[File], ids: list[str], source: Path | None) -> dict[str, File]:

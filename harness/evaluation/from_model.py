@@ -88,8 +88,7 @@ class ModelOutputs:
         if self.logits and low >= 0 and high <= 1 and (not self.classes or len(cases) >= 10):
             raise HarnessError(
                 f"{self.who} is declared to return logits, but all its outputs lie in [0, 1]: "
-                "these "
-                'look like probabilities. Set output = "probabilities".'
+                'these look like probabilities. Set output = "probabilities".'
             )
 
     def _prediction(self, case: Case, output: np.ndarray) -> Prediction:

@@ -158,6 +158,7 @@ def numeric(header, row):
     [
         ("lesion_id,malignant", "{id},{y}"),
         ("lesion,malignant", "{id},{y}"),
+        ("lesion_id,malignant", "{id}.0,{y}.0"),
         ("index,lesion_id,malignant", "{n},{id},{y}"),
         ("No,lesion,malignant", "{n},{id},{y}"),
         ("id,image,malignant", "{n},{id},{y}"),
