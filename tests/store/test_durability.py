@@ -134,7 +134,7 @@ def test_changed_truth_is_never_scored_from_the_cache(run, toy, tmp_path, worksp
     [stored] = workspace.glob("data/toy/masks/case3.*")
     stored.write_bytes((folder / "case3.png").read_bytes())
     assert stored.name in run("eval", folder, status=2).err
-    run("data", "add", "toy", "--masks", tmp_path / "toy-masks")
+    run("data", "add", "toy", *(f"--{k}={tmp_path}/toy-{k}" for k in ("images", "masks")))
     assert value(run("eval", folder, "--json")) == pytest.approx(mean_dice(toy, discs(shift=1)))
 
 
