@@ -6,6 +6,7 @@ import torch
 from ardt_densenet import AttentionResidual
 from blocks.classifiers import NetworkPerClass
 from blocks.guided_filter import CSFAG, RADIUS, RIDGE, box_mean, fit_lines
+from depthwise import DepthwiseConv, speed_up
 from fac_net import channel_mode
 from inception_unet import Elu, HalfDropout
 from pran import WideConv
@@ -107,3 +108,18 @@ def test_patch_prediction_is_the_mean_probability_of_four_centred_crops():
 def test_leaving_out_taps_changes_no_result(size):
     layer, x = WideConv(2, 3, 7), torch.randn(1, 2, *size)
     assert torch.allclose(layer(x), torch.conv2d(x, layer.weight, layer.bias, 1, 3), atol=1e-6)
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (6, 6), (20, 13)])
+def test_the_fast_depthwise_convolution_has_the_gradients_of_the_plain_one(shape, bfloat16):
+    layer = nn.Conv2d(24, 24, 7, padding=3, groups=24)
+    x, upstream = torch.randn(2, 3, 24, *shape)
+    inputs = [x.requires_grad_(), layer.weight, layer.bias]
+    expected = torch.autograd.grad(layer(x), inputs, upstream)
+    assert isinstance(speed_up(layer), DepthwiseConv)
+    with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+        output = layer(x)
+    found = torch.autograd.grad(output, inputs, upstream.to(output.dtype))
+    for ours, plain in zip(found, expected, strict=True):
+        assert (ours - plain).abs().max() < (2e-2 if bfloat16 else 1e-5) * plain.abs().max()
