@@ -19,14 +19,24 @@ SHIPPED = "shipped/"
 
 
 def stored_benchmarks(split: str = "test") -> list[str]:
-    """The benchmarks that have runs here, or that are on disk and have shipped ones."""
+    """The benchmarks that have runs here, then those that are on disk and have shipped ones."""
+    own = _own_benchmarks(split)
+    return own + [name for name in _shipped_benchmarks(split) if name not in own]
+
+
+def default_benchmarks(split: str = "test") -> list[str]:
+    """What a command without -b is about: shipped runs must not make the choice ambiguous."""
+    return _own_benchmarks(split) or _shipped_benchmarks(split)
+
+
+def _own_benchmarks(split: str) -> list[str]:
     _check_split(split)
-    found = {stored.run.benchmark for stored in database.find_runs(split=split) if stored.current}
-    if shipped := {run.benchmark for _, run in shipped_runs() if run.split == split}:
-        found |= {
-            name for name, b in all_benchmarks().items() if name in shipped and b.is_ready(split)
-        }
-    return sorted(found)
+    return sorted({each.run.benchmark for each in database.find_runs(split=split) if each.current})
+
+
+def _shipped_benchmarks(split: str) -> list[str]:
+    shipped = {run.benchmark for _, run in shipped_runs() if run.split == split}
+    return sorted(n for n, b in all_benchmarks().items() if n in shipped and b.is_ready(split))
 
 
 def load_results(
@@ -142,7 +152,7 @@ def only_benchmark(split: str, names: Sequence[str]) -> str:
             )
             raise HarnessError(f"They share no benchmark: {where}. Evaluate them on the same one.")
     else:
-        choices = stored_benchmarks(split)
+        choices = default_benchmarks(split)
     if not choices:
         raise HarnessError(
             f"There are no {split} runs yet. Try `harness demo`, or `harness eval PATH`."

@@ -152,10 +152,10 @@ def _boards(
 ) -> list["Board"]:
     """When none is named, benchmarks that lack the metric or the subgroup are passed over."""
     from harness.analysis import api
-    from harness.analysis.loading import stored_benchmarks
+    from harness.analysis.loading import default_benchmarks
 
     boards, refusals = [], {}
-    for name in dict.fromkeys(benchmarks or stored_benchmarks(split)):
+    for name in dict.fromkeys(benchmarks or default_benchmarks(split)):
         try:
             boards.append(api.board(name, metric=metric, subgroup=subgroup, split=split))
         except HarnessError as error:

@@ -1,5 +1,6 @@
 """One-line summaries: who leads a board, and what training an entry had."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from harness.analysis import wording
@@ -26,7 +27,7 @@ def who_leads(board: Board) -> str:
     return lead
 
 
-def training_budget(entry: Entry) -> str:
+def training_budget(entry: Entry, *, timed: bool = True) -> str:
     """What one seed cost, where the harness trained it. Early stopping makes seeds differ."""
     records = [record for run in entry.runs if (record := run.provenance.get("training"))]
     if not records:
@@ -35,7 +36,17 @@ def training_budget(entry: Entry) -> str:
     seconds = round(sum(record["seconds"] for record in records) / len(records))
     fewest = f"{epochs[0]:,}–" if epochs[0] < epochs[-1] else ""
     size = " at {} × {}".format(*first["input_size"]) if first["input_size"] else ""
+    cost = f", {timedelta(seconds=seconds)} a seed on {first['hardware']}" if timed else ""
     return (
         f"{fewest}{counted(epochs[-1], 'epoch')} of {counted(first['images'], 'image')}{size}, "
-        f"recipe {first['recipe']}, {timedelta(seconds=seconds)} a seed on {first['hardware']}"
+        f"recipe {first['recipe']}{cost}"
     )
+
+
+def shipped_budgets(board: Board) -> list[str]:
+    """Whoever beats a shipped entry, and their readers, should know how long it was trained."""
+    names = defaultdict(list)
+    for row in board:
+        if "shipped" in row.marks:
+            names[training_budget(row.entry, timed=False)].append(row.submission)
+    return [f"Training of {', '.join(each)}: {budget}" for budget, each in names.items()]

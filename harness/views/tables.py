@@ -10,6 +10,7 @@ from harness.analysis.summary import Summary
 from harness.errors import counted, listed
 from harness.metrics.declaration import Metric
 from harness.store.records import Sample
+from harness.views.headlines import shipped_budgets
 from harness.views.table import LEVEL_MARK, MISSING, Cell, Column, Table, Value, plain_column
 
 LETTERS = dict(zip(MARKS, "LURSPIN", strict=True))
@@ -121,6 +122,7 @@ def _notes(board: Board, columns: list[Column], paper: bool) -> list[str]:
     used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
     if used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
+    notes += [f"{budget}." for budget in shipped_budgets(board)]
     notes += [_leak_note(row, board.metric, paper) for row in board if row.leaked]
     return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
 

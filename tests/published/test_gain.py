@@ -69,6 +69,7 @@ def test_the_plausible_range_is_that_of_real_models(real_results):
         np.corrcoef(a.matrix(key)[0], b.matrix(key)[0])[0, 1]
         for results in real_results
         for a, b in combinations(results.entries, 2)
+        if a.runs[0].origin == b.runs[0].origin == "local"
         for key in ("dice", "jaccard")
     ]
     assert len(correlations) == 2 * 16
