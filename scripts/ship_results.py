@@ -1,6 +1,6 @@
 """Copies what the workspace has trained or scored into submissions/, to ship with the package.
 
-python scripts/ship_results.py runs fac-net+short ce-net+short -b kvasir-pranet
+python scripts/ship_results.py runs fac-net+short+size=192 -b kvasir-pranet
 python scripts/ship_results.py weights inception-unet -b isic2017-small --recipe compact
 """
 
