@@ -10,6 +10,8 @@ from tests.support import value, write_masks
 
 SHIPPED_DICE = {
     "shipped/fpn-convnext+short+size=192": 0.8867,
+    "shipped/fac-net+short+size=192": 0.8818,
+    "shipped/ce-net+short+size=192": 0.8764,
 }
 BUDGET = "12 epochs of 810 images at 192 × 192"
 
