@@ -1,6 +1,7 @@
 """The one folder that holds all state, and safe ways to write in it."""
 
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -34,3 +35,8 @@ def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether this is what `write_atomically` leaves when its process is killed."""
+    return bool(re.fullmatch(r"\.\d+-\d+\.partial", path.name))

@@ -104,12 +104,16 @@ def export(
 ) -> None:
     """Write an entry's per-image scores as CSV."""
     from harness.analysis.loading import load_results
+    from harness.outputs import write_output
     from harness.views.formats import to_csv
     from harness.views.runs import per_image_table
 
     results = load_results(benchmark, split, [name])
     text = to_csv(per_image_table(results.sample, results.entry(name).runs))
-    output.write_text(text, "utf-8") if output else print(text, end="")
+    if output:
+        write_output(output, text.encode())
+    else:
+        print(text, end="")
 
 
 def remove(

@@ -1,6 +1,7 @@
 """Writes a split out, for people who train with their own code."""
 
 import csv
+import io
 from pathlib import Path
 
 from PIL import Image
@@ -8,6 +9,7 @@ from PIL import Image
 from harness.console import note, progress
 from harness.data.benchmark import Benchmark, Case
 from harness.errors import HarnessError
+from harness.outputs import write_output
 from harness.parallel import ordered_map
 from harness.views.formats import inert
 
@@ -24,31 +26,31 @@ def export_split(benchmark: Benchmark, split: str, folder: Path, test_truth: boo
     ):
         raise HarnessError(f"{folder} holds other files. Give a new or empty folder.")
     with_truth = split != "test" or test_truth
-    folder.mkdir(parents=True, exist_ok=True)
-    listing.write_text(ids, "utf-8")
+    write_output(listing, ids.encode())
 
     def write(case: Case) -> None:
         if image := case.record.image:
-            (folder / "images").mkdir(exist_ok=True)
-            (folder / "images" / f"{case.id}{Path(image.name).suffix}").write_bytes(
-                case.index.read(image)
-            )
+            name = f"{case.id}{Path(image.name).suffix}"
+            write_output(folder / "images" / name, case.index.read(image))
         if with_truth and benchmark.task == "segmentation":
-            (folder / "masks").mkdir(exist_ok=True)
-            Image.fromarray(case.read_mask()).convert("L").save(
-                folder / "masks" / f"{case.id}.png", compress_level=3
-            )
+            mask = Image.fromarray(case.read_mask()).convert("L")
+            write_output(folder / "masks" / f"{case.id}.png", _png(mask))
 
     for _ in progress(ordered_map(write, cases), len(cases), "Writing"):
         pass
     if with_truth and benchmark.classes:
-        with (folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
-            rows = [
-                [inert(case.id), *(case.labels[c] for c in benchmark.classes)] for case in cases
-            ]
-            csv.writer(file).writerows([["image_id", *benchmark.classes], *rows])
+        rows = [[inert(case.id), *(case.labels[c] for c in benchmark.classes)] for case in cases]
+        text = io.StringIO()
+        csv.writer(text).writerows([["image_id", *benchmark.classes], *rows])
+        write_output(folder / "labels.csv", text.getvalue().encode())
     if not benchmark.is_ready(split, images=True):
         note(f"The images are not all on disk. Run: {benchmark.how_to_get(split)}")
     if not with_truth:
         note("The test split's ground truth was left out; --test-truth writes it.")
     return len(cases)
+
+
+def _png(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()

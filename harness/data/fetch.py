@@ -55,10 +55,21 @@ def fetch_dataset(
                 import_dataset(dataset, [path])
             except HarnessError:
                 if not download.checksum:  # it may be the download that is at fault
-                    path.unlink()
+                    _discard(path)
                 raise
-            path.unlink()
+            _discard(path)
     return benchmarks_on(dataset)
+
+
+def _receipt(path: Path) -> Path:
+    """Tells a file that was fetched from one that the user put in its place."""
+    return path.with_name(f".{path.name}.fetched")
+
+
+def _discard(path: Path) -> None:
+    if _receipt(path).exists():
+        _receipt(path).unlink()
+        path.unlink()
 
 
 def _is_here(download: Download, index: Index | None) -> bool:
@@ -89,6 +100,7 @@ def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: s
             partial, "md5" if len(checksum) == 32 else "sha256"
         ):
             partial.replace(path)
+            _receipt(path).touch()
             return
         partial.unlink()
         reasons.append(f"{url}: the file has the wrong checksum, and was deleted")

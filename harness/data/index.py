@@ -4,6 +4,7 @@ Files are named by their content and the index is written last, so that an inter
 changes nothing.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from harness.data.catalog import BenchmarkSpec
 from harness.errors import HarnessError
 from harness.hashing import hash_bytes, hash_file
-from harness.workspace import home, lock, write_atomically
+from harness.workspace import home, is_unfinished, lock, write_atomically
 
 _INDEX = "index.json"
 
@@ -127,9 +128,18 @@ def updating(index_name: str, origin: str | None) -> Iterator[Index]:
 
 def _prune(index: Index) -> None:
     used = {file.name for case in index.cases.values() for file in (case.image, case.mask) if file}
-    for path in index.folder.glob("*/*"):
-        if f"{path.parent.name}/{path.name}" not in used:
-            path.unlink()
+    for kind in ("images", "masks"):
+        for path in (index.folder / kind).glob("*"):
+            if f"{kind}/{path.name}" not in used and is_our_copy(path):
+                path.unlink()
+
+
+def is_our_copy(path: Path) -> bool:
+    """Users may keep files of their own here. Ours carry the hash of their content in the name."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    named = re.fullmatch(r".+\.([0-9a-f]{8})\.\w+", path.name)
+    return hash_file(path).startswith(named[1]) if named else is_unfinished(path)
 
 
 def signature(source: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.console import warn
 from harness.data.benchmark import Benchmark
 from harness.data.catalog import BenchmarkSpec
-from harness.data.index import CaseRecord, Index, updating
+from harness.data.index import CaseRecord, Index, is_our_copy, updating
 from harness.data.layouts import MASK_WORDS
 from harness.data.metadata import check_splits, describe, split_by_folders, split_by_shares
 from harness.data.storing import (
@@ -28,6 +28,7 @@ from harness.files.sources import File, list_files, single_file
 from harness.files.tables import read_table
 from harness.metrics.registry import metrics_of
 from harness.store.records import Task
+from harness.workspace import home
 
 _MASK_SUFFIX = re.compile(rf"[_\-. ](?:{'|'.join(MASK_WORDS)})$", re.IGNORECASE)
 _MASK_PREFIX = re.compile(r"^(?:mask|gt|seg|label)[_\-. ]", re.IGNORECASE)
@@ -89,6 +90,8 @@ def add_dataset(
 
 def _pictures(path: Path | None) -> list[File]:
     files = [f for f in list_files(path, trusted=True) if f.suffix in SUFFIXES] if path else []
+    if path and path.resolve().is_relative_to(home()):  # our copies may lie beside the originals
+        files = [file for file in files if not is_our_copy(file.location)] or files
     if path and not files:
         raise HarnessError(f"{path} holds no images ({listed(sorted(SUFFIXES), 20)}).")
     return files

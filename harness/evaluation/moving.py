@@ -1,7 +1,6 @@
 """Packs entries, and takes in those of another workspace."""
 
 import math
-import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -157,7 +156,7 @@ def _store(history: Sequence[Packed]) -> None:
             database.save(sample, [each.run for each in runs])
         except BaseException:
             for folder in new:
-                shutil.rmtree(folder, ignore_errors=True)
+                folders.discard(folder)
             raise
 
 
@@ -165,7 +164,7 @@ def _write_folder(each: Packed) -> None:
     folder = folders.run_folder(each.run.id)
     folder.mkdir(parents=True, exist_ok=True)
     if each.has_predictions:
-        partial = folder / f".{folders.PREDICTIONS}.partial"
+        partial = folder / folders.PARTIAL_PREDICTIONS
         with zipfile.ZipFile(partial, "w") as archive:
             for case_id, data in each.predictions():
                 archive.writestr(case_id, data)

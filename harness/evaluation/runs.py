@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -112,7 +111,7 @@ def _score(
     label: str,
 ) -> Run:
     folder = folders.run_folder(run.id)
-    partial = folder / f".{folders.PREDICTIONS}.partial"
+    partial = folder / folders.PARTIAL_PREDICTIONS
     try:
         scores = source.score(MaskScorer(benchmark.cases(sample.split), partial, label, metrics))
         libraries = {name: installed_version(name) for name in _LIBRARIES}
@@ -139,7 +138,7 @@ def _score(
     finally:
         partial.unlink(missing_ok=True)
         if not (folder / folders.RECORD).exists():
-            shutil.rmtree(folder, ignore_errors=True)
+            folders.discard(folder)
     return run
 
 

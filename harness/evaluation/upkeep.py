@@ -1,6 +1,5 @@
 """Rescoring and removing stored runs."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -58,7 +57,7 @@ def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> 
         raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
     database.remove(ids)
     for run_id in ids:
-        shutil.rmtree(folders.run_folder(run_id), ignore_errors=True)
+        folders.discard(folders.run_folder(run_id))
     superseded = {stored.run.id for stored in before if not stored.current}
     for stored in database.find_runs(names=[name]):
         if stored.current and (run := stored.run).id in superseded:

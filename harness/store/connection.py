@@ -54,9 +54,9 @@ def connect(write: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def _create(path: Path) -> None:
-    partial = path.with_name("partial.duckdb")
-    for leftover in path.parent.glob("partial.duckdb*"):
-        leftover.unlink()
+    partial = path.with_name(f".{path.name}.partial")
+    for leftover in (partial, Path(f"{partial}.wal")):
+        leftover.unlink(missing_ok=True)
     with duckdb.connect(partial, config=_CONFIG) as connection:
         connection.execute(Path(__file__).with_name("schema.sql").read_text())
         connection.execute(f"INSERT INTO meta VALUES ({SCHEMA_VERSION})")

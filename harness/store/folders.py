@@ -8,7 +8,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,18 +17,28 @@ import numpy as np
 
 from harness.errors import HarnessError
 from harness.store.records import Run, Sample
-from harness.workspace import home, write_atomically
+from harness.workspace import home, is_unfinished, write_atomically
 
 if TYPE_CHECKING:
     from harness.metrics.prediction import Prediction
 
 FORMAT = 1
 RECORD, SCORES, PREDICTIONS = "run.json", "scores.npz", "predictions.zip"
+PARTIAL_PREDICTIONS = f".{PREDICTIONS}.partial"
 _HISTOGRAMS = "histograms"
 
 
 def run_folder(run_id: str) -> Path:
     return home() / "runs" / run_id
+
+
+def discard(folder: Path) -> None:
+    """Deletes a run's own files, and its folder unless the user keeps something else there."""
+    for path in folder.glob("*"):
+        if path.name in (RECORD, SCORES, PREDICTIONS, PARTIAL_PREDICTIONS) or is_unfinished(path):
+            path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def write_run(folder: Path, sample: Sample, run: Run, histograms: np.ndarray | None = None) -> None:

@@ -101,3 +101,15 @@ def test_fetching_truth_alone_imports_it_once(server, shared, run, monkeypatch):
 
 def test_ph2_is_imported_and_not_fetched(run):
     assert "harness data import ph2" in run("data", "fetch", "ph2", status=2).err
+
+
+def test_a_file_that_the_user_downloaded_is_imported_and_kept(shared, run, workspace, monkeypatch):
+    name, spec = "ISBI2016_ISIC_Part3_Test_GroundTruth.csv", catalog().datasets["isic2016"]
+    zipfile.ZipFile(shared / "data/isic2016-sample.zip").extract(
+        name, workspace / "downloads/isic2016"
+    )
+    only = [download for download in spec.downloads if download.file == name]
+    local = spec.model_copy(update={"mirrors": [], "downloads": only})
+    monkeypatch.setitem(catalog().datasets, "isic2016", local)
+    assert "malignant 75" in run("data", "fetch", "isic2016").out
+    assert (workspace / "downloads/isic2016" / name).is_file()
