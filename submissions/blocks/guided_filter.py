@@ -12,10 +12,16 @@ RIDGE = 1e-3
 
 
 def box_mean(x: Tensor, radius: int = RADIUS) -> Tensor:
-    """The mean over a square window, counting only pixels inside the image. Columns, then rows."""
+    """The mean over a square window, counting only pixels inside the image."""
+    return _padded_mean(x, radius) / _padded_mean(torch.ones_like(x[:1, :1]), radius)
+
+
+def _padded_mean(x: Tensor, radius: int) -> Tensor:
+    # Padded apart from the pooling, whose own padding gives wrong gradients in channels-last on
+    # CUDA (pytorch/pytorch issue 188344).
     side = 2 * radius + 1
-    x = functional.avg_pool2d(x, (side, 1), 1, (radius, 0), count_include_pad=False)
-    return functional.avg_pool2d(x, (1, side), 1, (0, radius), count_include_pad=False)
+    x = functional.avg_pool2d(functional.pad(x, [radius] * 4), (side, 1), 1)
+    return functional.avg_pool2d(x, (1, side), 1)
 
 
 def fit_lines(guide: Tensor, target: Tensor, attention: Tensor) -> tuple[Tensor, Tensor]:

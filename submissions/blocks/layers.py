@@ -21,6 +21,20 @@ def conv(
     return nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=bias)
 
 
+class WideConv(nn.Conv2d):
+    """Keeps the size, and leaves out the taps that reach only padding, which changes no result.
+
+    In bfloat16 on a CPU, PyTorch gives those taps garbage gradients, NaN among them.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        centre, step = self.kernel_size[0] // 2, self.dilation[0]
+        taps = [min(centre, (side - 1) // step) for side in x.shape[2:]]
+        rows, columns = (slice(centre - each, centre + each + 1) for each in taps)
+        padding = [step * each for each in taps]
+        return functional.conv2d(x, self.weight[..., rows, columns], self.bias, 1, padding, step)
+
+
 def up_conv(inputs: int, outputs: int, kernel: int, *, bias: bool = True) -> nn.ConvTranspose2d:
     """A transposed convolution that doubles the size exactly."""
     return nn.ConvTranspose2d(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import timm
 import torch
 from blocks.attention import SqueezeExcite
-from blocks.layers import check_choice, conv, conv_bn_relu, join, resize, up_conv
+from blocks.layers import WideConv, check_choice, conv, conv_bn_relu, join, resize, up_conv
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -71,18 +71,20 @@ class ContextExtractor(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.near, self.middle, self.far = (conv(channels, channels, dilation=d) for d in (1, 3, 5))
+        self.near, self.middle, self.far = (
+            WideConv(channels, channels, 3, dilation=step) for step in (1, 3, 5)
+        )
         self.mix = conv(channels, channels, 1)
         self.squeeze = conv(channels, 1, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        if min(x.shape[2:]) < 6:
-            raise ValueError("CE-Net's 6 × 6 pooling needs an input of at least 192 × 192")
         near = self.near(x)
         cascade = self.middle(near)
         wider = (self.middle(x), cascade, self.far(cascade))
         x = x + near.relu() + sum(self.mix(branch).relu() for branch in wider)
-        pooled = (self.squeeze(functional.max_pool2d(x, size)) for size in (2, 3, 5, 6))
+        # Below an input of 192 pixels, a window may be larger than the map, and takes all of it.
+        windows = ([min(size, side) for side in x.shape[2:]] for size in (2, 3, 5, 6))
+        pooled = (self.squeeze(functional.max_pool2d(x, window)) for window in windows)
         return join(*(resize(summary, x) for summary in pooled), x)
 
 
@@ -98,7 +100,7 @@ def decoder_block(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class FacNet(nn.Module):
-    """One logit. Height and width must be multiples of 32, and at least 192.
+    """One logit. Height and width must be multiples of 32.
 
     Without `ffb` and `amb` this is CE-Net. `kaiming` initialises all but the encoder as the
     paper does.

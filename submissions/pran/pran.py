@@ -4,10 +4,9 @@ from functools import partial
 from typing import NamedTuple
 
 from blocks.attention import ChannelGate
-from blocks.layers import check_choice, conv, join, pool, resize, up_conv
+from blocks.layers import WideConv, check_choice, conv, join, pool, resize, up_conv
 from blocks.unet import UNet
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 def group_norm(channels: int) -> nn.GroupNorm:
@@ -16,19 +15,6 @@ def group_norm(channels: int) -> nn.GroupNorm:
 
 def conv_gn_relu(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(conv(inputs, outputs), group_norm(outputs), nn.ReLU(inplace=True))
-
-
-class WideConv(nn.Conv2d):
-    """Leaves out the taps that reach only padding on a small map, which changes no result.
-
-    In bfloat16 on a CPU, PyTorch gives those taps garbage gradients, NaN among them.
-    """
-
-    def forward(self, x: Tensor) -> Tensor:
-        centre = self.kernel_size[0] // 2
-        reach = [min(centre, side - 1) for side in x.shape[2:]]
-        rows, columns = (slice(centre - each, centre + each + 1) for each in reach)
-        return functional.conv2d(x, self.weight[..., rows, columns], self.bias, padding=reach)
 
 
 class ResidualAttention(nn.Module):
