@@ -22,5 +22,6 @@ def cached(kind: str, key: object, compute: Callable[[], bytes]) -> bytes:
         if stored[:4] == checksum(data):
             return data
     data = compute()
-    write_atomically(path, checksum(data) + data, durable=False)
+    with suppress(OSError):  # a read-only workspace is only slower
+        write_atomically(path, checksum(data) + data, durable=False)
     return data

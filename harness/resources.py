@@ -9,4 +9,5 @@ ROOT = _PACKAGE if (_PACKAGE / "benchmarks.toml").exists() else _PACKAGE.parent
 CATALOG = ROOT / "benchmarks.toml"
 SUBMISSIONS = ROOT / "submissions"
 SHIPPED_RUNS = SUBMISSIONS / "shipped"
+FORMER_VERSIONS = SUBMISSIONS / "former-versions"
 LEADERBOARD = ROOT / "leaderboard"

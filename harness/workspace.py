@@ -8,6 +8,8 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 from platformdirs import user_data_path
 
+from harness.errors import HarnessError
+
 
 def home() -> Path:
     return (
@@ -15,8 +17,17 @@ def home() -> Path:
     )
 
 
+def is_read_only() -> bool:
+    return home().exists() and not os.access(home(), os.W_OK)
+
+
 def lock(name: str) -> BaseFileLock:
     """A lock among processes, which the system releases if its holder is killed."""
+    if is_read_only():
+        raise HarnessError(
+            f"The workspace {home()} is read-only, and this command writes to it. Set "
+            "HARNESS_HOME to a folder of your own."
+        )
     folder = home() / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     return FileLock(folder / f"{name}.lock")

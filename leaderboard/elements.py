@@ -17,6 +17,8 @@ from harness.views.table import LEVEL_MARK, Column, Table
 # Set apart, since in front of a number they would pass for a minus or a one.
 _FLAGS = {"~": "approximate", "!": "mark warning"}
 
+_WARNING_MARKS = ("leaked", "undeclared", "equals truth", "warned")
+
 
 class Html(str):
     """Markup that `tag` made, and so does not escape again."""
@@ -74,7 +76,7 @@ def table(
 
 
 def marks(names: Iterable[str]) -> Html:
-    looks = {name: "mark warning" if name in ("leaked", "undeclared") else "mark" for name in names}
+    looks = {name: "mark warning" if name in _WARNING_MARKS else "mark" for name in names}
     return tag("span", *(tag("span", name, css=css) for name, css in looks.items()))
 
 

@@ -12,7 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from harness.analysis.contrast import contrast
 from harness.analysis.evidence import gather
+from harness.analysis.results import Entry
+from harness.errors import counted
 from harness.metrics.classification import metrics
 from harness.stats import mean_test, multiple, sides
 from harness.stats.mean_test import ALPHA
@@ -136,6 +139,28 @@ def classifiers(key: str, seeds: int) -> Trial:
     return trial
 
 
+def rare_class(key: str, positive_patients: int) -> Trial:
+    """Thirty positive images from a few patients, beside 450 negative ones from 150.
+
+    Each classifier is lucky with some patients and unlucky with others.
+    """
+    metric = metrics(["x"])[key]
+    patients = np.r_[np.arange(30) % positive_patients, 30 + np.arange(450) // 3]
+    positive, names = (patients < 30).astype(float), list(map(str, patients))
+    sample = Sample("synthetic", "test", "classification", key, "", names, ["x"], patients=names)
+
+    def trial(rng: Rng, gain: float) -> bool:
+        entries, shared = [], rng.normal(0, 0.5, patients.max() + 1)
+        for skill in (1.5 + 6 * gain, 1.5):
+            luck = shared + rng.normal(0, 0.8, len(shared))
+            logit = skill * positive - 1 + luck[patients] + rng.normal(0, 0.4, len(patients))
+            columns = {"label_x": positive, "probability_x": 1 / (1 + np.exp(-logit))}
+            entries.append(Entry("", [Run("", "", "", "", 0, "", "", "", "", columns=columns)]))
+        return contrast(sample, entries[0], entries[1], metric).significant
+
+    return trial
+
+
 SCENARIOS = [
     Scenario("3 seeds a side", pair((3, 3)), 0.07),
     Scenario("5 seeds a side", pair((5, 5)), 0.07),
@@ -151,6 +176,13 @@ SCENARIOS = [
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
     Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
+    *(
+        Scenario(
+            f"{label}, 30 positive images of {counted(k, 'patient')}", rare_class(key, k), 0.07
+        )
+        for key, label in {"auc": "AUC", "sensitivity": "Sensitivity", "ap": "AP"}.items()
+        for k in (1, 2, 3, 5, 10)
+    ),
     Scenario("Approximate: 12 images, lopsided differences", lopsided(size=12)),
     Scenario("Approximate: 40 images, lopsided differences", lopsided(size=40)),
     Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),

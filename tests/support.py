@@ -2,12 +2,17 @@
 
 import csv
 import io
+import re
+import shlex
 import subprocess
 import sys
 from textwrap import dedent
 
 import numpy as np
+import pytest
 from PIL import Image
+
+from harness.runner import bubblewrap
 
 SHAPE = (40, 56)
 COMMAND = [sys.executable, "-m", "harness"]
@@ -78,3 +83,40 @@ def spawn(*words, **options):
         text=True,
         **options,
     )
+
+
+def photograph(mask, number):
+    """The lesion is in red. Green and blue hold a pattern, so that no two look alike."""
+    random = np.random.default_rng(number)
+    red = 70 + 100 * mask + random.normal(0, 15, mask.shape)
+    pattern = random.integers(256, size=(mask.shape[0] // 8, mask.shape[1] // 8, 2))
+    return Image.fromarray(np.dstack([red, pattern.repeat(8, 0).repeat(8, 1)]).astype(np.uint8))
+
+
+def write_distinct_photographs(folder, masks):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (name, mask) in enumerate(masks.items()):
+        photograph(mask, number).save(folder / f"{name}.png")
+    return folder
+
+
+def write_table(path, header, lines):
+    path.write_text("".join(f"{line}\n" for line in [header, *lines]))
+    return path
+
+
+def row_of(run, name, *words):
+    return next(row for row in run("board", "--json", *words).json if row["submission"] == name)
+
+
+def remedy(outcome, option):
+    """The option that an error message advises, as the words that a user would type."""
+    return shlex.split(re.search(rf"{option}(?: '[^']*'| (?!and|If|or)[\w:]+)?", outcome.err)[0])
+
+
+def read_only(workspace, *words):
+    """Runs the command where the workspace is mounted read-only, which binds root too."""
+    if bubblewrap.why_unavailable():
+        pytest.skip("needs bubblewrap")
+    mounts = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", workspace, workspace]
+    return subprocess.run([*mounts, *COMMAND, *map(str, words)], capture_output=True, text=True)

@@ -18,6 +18,8 @@ from harness.store.records import Sample
 MARKS = {
     "leaked": "trained on scored images, so not ranked",
     "undeclared": "may have trained on scored images",
+    "equals truth": "predictions equal the ground truth, so not ranked",
+    "warned": "predictions look wrong and were scored as given; see `harness show`",
     "resized": "predictions were resized to the ground truth",
     "single-run": "one training seed",
     "shipped": "came with the package",
@@ -164,6 +166,8 @@ def marks(entry: Entry) -> list[str]:
     applies = {
         "leaked": entry.leaked,
         "undeclared": entry.leak is None,
+        "equals truth": entry.equals_truth,
+        "warned": any(run.warnings for run in entry.runs),
         "resized": any(run.provenance.get("resized") for run in entry.runs),
         "single-run": len(entry.runs) == 1,
         "shipped": "shipped" in origins,
@@ -178,13 +182,16 @@ def standing(results: Results, name: str) -> str:
     entry, metric, place = results.entry(name), results.metric(), wording.place(results.sample)
     if not entry.has(metric):
         return why_lacking(entry, metric)
+    if entry.equals_truth:
+        return f"{name} is listed on {place} but not ranked: its {entry.disqualified}."
     if entry.leaked:
         return _leaked_standing(results.sample, entry, metric)
     ranking = rank(results, metric)
     if name not in ranking.names:
         return f"{name} is not ranked on {place}: {metric.label} is {ranking.untested}."
     if len(ranking.names) == 1:
-        return f"{name} is the only ranked entry on {place} so far, and so the leader."
+        alone = f"{name} is the only ranked entry on {place} so far, and so the leader."
+        return " ".join([alone, *sentences.reservations([entry])])
 
     position = ranking.names.index(name)
     rival = results.entry(ranking.names[0 if position else 1])
@@ -195,7 +202,7 @@ def standing(results: Results, name: str) -> str:
         f"{name} ranks {ranking.ranks[position]} of {len(ranking.names)} (rank range {span}).",
         sentences.finding(test, name, role, place),
         *sentences.caveats(test, entry, rival),
-        *sentences.undeclared([entry, rival]),
+        *sentences.reservations([entry, rival]),
         *sentences.against_the_board(test, name, rival.name, ranking),
     ]
     return " ".join(said)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from harness.analysis import sentences, subsets, wording
+from harness.analysis.board import marks
 from harness.analysis.contrast import Contrast, adjusted, contrast
 from harness.analysis.conventions import LABELS, conventions
 from harness.analysis.ranking import rank
@@ -27,6 +28,8 @@ class Verdict(Contrast):
     seeds: tuple[int, int]
     leaked: tuple[int | None, int | None]
     """Scored images in each side's training data; None where that is undeclared."""
+    marks: tuple[list[str], list[str]] = ([], [])
+    """Each side's, as on the board."""
     sentence: str
     notes: list[str] = field(default_factory=list)
     wilcoxon_p: float | None = None
@@ -61,6 +64,7 @@ class Verdict(Contrast):
             "seeds": list(self.seeds),
             "scope": self.scope,
             "leaked": list(self.leaked),
+            "marks": list(self.marks),
             "notes": self.notes,
             "wilcoxon_p": self.wilcoxon_p,
             "empty_masks": self.empty_masks and list(self.empty_masks),
@@ -98,7 +102,9 @@ def compare(
     notes = verdict.notes
     if verdict.test:
         notes = sentences.against_the_board(verdict, a, b, rank(results, chosen)) + notes
-    sentence = " ".join([verdict.sentence, *sentences.undeclared(pair.entries)])
+    if exposed := [entry.name for entry in pair.entries if "not isolated" in marks(entry)]:
+        notes = [*notes, f"{' and '.join(exposed)} ran outside a sandbox (not isolated)."]
+    sentence = " ".join([verdict.sentence, *sentences.reservations(pair.entries)])
     return replace(verdict, sentence=sentence, notes=notes)
 
 
@@ -122,6 +128,7 @@ def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Ve
         sample=pair.sample,
         seeds=(len(a.runs), len(b.runs)),
         leaked=(a.leak.count if a.leak else None, b.leak.count if b.leak else None),
+        marks=(marks(a), marks(b)),
         sentence=" ".join(said),
     )
 

@@ -96,8 +96,8 @@ def contrast(
         ties=len(gains) - wins - losses,
         losses=losses,
     )
-    if a.leaked or b.leaked:
-        return replace(described, untested="not tested: trained on scored images")
+    if reason := a.disqualified or b.disqualified:
+        return replace(described, untested=f"not tested: {reason}")
     if first.too_few:
         return replace(described, untested=f"too few to test: {first.too_few}")
     if wins + losses == 0:

@@ -1,7 +1,7 @@
 """Puts an entry's runs, on any metric, into the form that intervals, verdicts and ranks share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -87,11 +87,19 @@ def _of_classifier(sample: Sample, runs: Sequence[Run], metric: ClassMetric) -> 
         pseudo = np.array([_pseudo_values(run, labels, metric, keep) for run in scores])
         side = sides.from_cases(pseudo, None if patients is None else np.array(patients)[keep])
 
-    smallest = min(int(group.sum()) for group in _class_groups(labels, metric))
+    sizes = [
+        sides.independent(int(g.sum()), _among(patients, g)) for g in _class_groups(labels, metric)
+    ]
+    smallest, unit = min(units for units, _ in sizes), "case" if patients is None else "patient"
     too_few = _too_few(sample, side)
+    if patients is not None or smallest < RELIABLE_PER_CLASS:
+        # The variance rests mostly on the rarer class, and so do its degrees of freedom.
+        most = min(min(units - 1, df) for units, df in sizes)
+        side = replace(side, max_df=max(min(side.max_df, most), 1))
+        too_few = too_few or ("one patient has most of a class's images" if most < 1 else "")
     if smallest < FEWEST_PER_CLASS:
-        too_few = f"a class has only {counted(smallest, 'case')}"
-    small = _small(side) or "so few cases of a class" * (smallest < RELIABLE_PER_CLASS)
+        too_few = f"a class has only {counted(smallest, unit)}"
+    small = _small(side) or (f"so few {unit}s of a class" if smallest < RELIABLE_PER_CLASS else "")
     exact = len(runs) == len(metric.classes) == 1 and side.units == keep.sum()
     return Evidence(
         side,
@@ -101,6 +109,10 @@ def _of_classifier(sample: Sample, runs: Sequence[Run], metric: ClassMetric) -> 
         too_few=too_few,
         right_or_wrong=exact and metric.family in _RIGHT_OR_WRONG,
     )
+
+
+def _among(patients: list[str] | None, group: np.ndarray) -> np.ndarray | None:
+    return None if patients is None or not group.any() else np.array(patients)[group]
 
 
 def _scores(columns: Columns, metric: ClassMetric, name: str) -> np.ndarray:

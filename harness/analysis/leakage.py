@@ -1,80 +1,83 @@
 """Finds the scored images that an entry was trained on."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from harness.analysis.results import Leak
 from harness.data.benchmark import Benchmark
 from harness.data.catalog import catalog
-from harness.data.index import Index
+from harness.data.image_sets import (
+    KnownImage,
+    copies_among,
+    images_named,
+    known_images,
+    meaning_in_format_1,
+    pinned,
+)
+from harness.data.index import all_indexes
+from harness.data.official import harmless_copies, official_ids, public_id
 from harness.errors import counted, listed
-from harness.files.matching import IdFinder
+from harness.files.matching import IdFinder, words
 from harness.store.records import Run, Sample
 
 
-def twins(
-    index: Index, ids: Iterable[str], other: Index, other_ids: Iterable[str]
-) -> dict[str, str]:
-    """Each of `ids` whose image file is also that of one of `other_ids`, under another ID."""
-    by_hash = {image.hash: i for i in other_ids if (image := other.cases[i].image)}
-    found = {
-        i: by_hash.get(image.hash)
-        for i in ids
-        if i in index.cases and (image := index.cases[i].image)
-    }
-    return {
-        i: twin for i, twin in found.items() if twin and (twin != i or other.name != index.name)
-    }
+@dataclass(frozen=True)
+class Declared:
+    """One item of a run's `trained_on`."""
+
+    item: str
+    digest: str | None = None
+    """Of its fixed set of images, if it has one. Empty where the set is known to be lost."""
+    names: frozenset[str] = frozenset()
+    """What an `ids:` list holds."""
 
 
-class Overlap(NamedTuple):
+@dataclass(frozen=True)
+class Overlap:
     """Of the scored images with one source of training data."""
 
-    seen: set[str]
-    recorded: int = 0
-    """The number on record, if the source is not all here."""
-    remark: str = ""
-    complete: bool = True
+    seen: set[str] = field(default_factory=set)
+    remarks: list[str] = field(default_factory=list)
+    doubt: str = ""
+    """Why there may be more."""
 
 
 class LeakFinder:
-    def __init__(self, sample: Sample, benchmarks: Mapping[str, Benchmark]) -> None:
-        self.sample, self.benchmarks = sample, benchmarks
-        self.benchmark = benchmarks.get(sample.benchmark)
-        self._known: dict[tuple[frozenset[str], frozenset[str]], Leak] = {}
-        self._unchecked: dict[str, bool] = {}
+    def __init__(self, sample: Sample, benchmark: Benchmark | None) -> None:
+        self.sample, self.benchmark = sample, benchmark
+        self._overlaps: dict[Declared, Overlap] = {}
 
     def of(self, runs: Sequence[Run]) -> Leak | None:
         """None if no leak is known, but training data is undeclared or cannot be checked."""
-        unknown = any(run.trained_on is None for run in runs) or self.doubt(runs)
-        items = frozenset(item for run in runs for item in run.trained_on or ())
-        key = items, frozenset(case_id for run in runs for case_id in run.trained_ids)
-        if key not in self._known:
-            self._known[key] = self.find(*key)
-        leak = self._known[key]
+        leak = self.find([each for run in runs for each in _declared(run)])
         for run in runs:  # an import may have met its training data only where it came from
             if "leak" in run.provenance:
                 leak = self._joined(leak, Leak(**run.provenance["leak"]))
+        unknown = any(run.trained_on is None for run in runs) or self.doubt(runs)
         return None if unknown and not leak.count else leak
 
     def doubt(self, runs: Sequence[Run]) -> str:
-        """Why declared data cannot be checked: no overlap is on record for a user's benchmark."""
-        if not self.benchmark or self.benchmark.original:
-            return ""
-        items = sorted({item for run in runs for item in run.trained_on or ()})
-        if unchecked := [item for item in items if self._is_unchecked(item)]:
-            return f"{listed(unchecked)} may hold some of these images, and is not on disk to check"
-        return ""
+        """Why declared data cannot be checked, if it cannot."""
+        doubts = {run.provenance.get("doubt", "") for run in runs}
+        for run in runs:
+            if run.origin == "local":  # the others were checked where their data is
+                doubts |= {self._overlap(each).doubt for each in _declared(run)}
+        return "; ".join(sorted(doubts - {""}))
 
-    def _is_unchecked(self, item: str) -> bool:
-        if item not in self._unchecked:
-            source = catalog().datasets.get(self._dataset(item.partition("/")[0]))
-            pattern = source and source.id_pattern
-            alike = pattern and any(re.match(pattern, i, re.IGNORECASE) for i in self.sample.ids)
-            self._unchecked[item] = bool(alike) and not self._overlap(item).complete
-        return self._unchecked[item]
+    def find(self, declared: Sequence[Declared]) -> Leak:
+        overlaps = [(d.item, self._overlap(d)) for d in sorted(declared, key=lambda d: d.item)]
+        seen = {case_id for _, overlap in overlaps for case_id in overlap.seen}
+        said = [remark for _, overlap in overlaps for remark in overlap.remarks]
+        if seen:
+            culprits = dict.fromkeys(item for item, overlap in overlaps if overlap.seen)
+            said.insert(
+                0,
+                f"{len(seen):,} of the {len(self.sample.ids):,} {self.sample.split} images are in "
+                f"its training data ({listed(culprits)}).",
+            )
+        return Leak(len(seen), sorted(seen), " ".join(dict.fromkeys(said)))
 
     def _joined(self, here: Leak, there: Leak) -> Leak:
         larger = there if there.count > here.count else here
@@ -83,106 +86,135 @@ class LeakFinder:
         ids = sorted({*here.ids, *there.ids} & {*self.sample.ids})
         return Leak(len(ids), ids, larger.message)
 
-    def find(self, items: Collection[str], trained_ids: Collection[str] = ()) -> Leak:
-        named, remarks = self._among(trained_ids), []
-        culprits = [item for item in items if item.startswith("ids:")] if named else []
-        unnamed: Counter[str] = Counter()
-        for item in sorted(items):
-            if item.startswith(("ids:", "external:")):
-                continue
-            seen, recorded, remark, _ = self._overlap(item)
-            named |= seen
-            if recorded > len(seen):
-                # One benchmark's splits are disjoint, so they add up; different ones may overlap.
-                unnamed[_family(item) if "/" in item else f"{item} "] += recorded
-            culprits += [item] if seen or recorded else []
-            remarks += [remark] if remark else []
-        n = len(self.sample.ids)
-        count = min(max([len(named), *unnamed.values()]), n)
-        if count:
-            exact = not unnamed or len(culprits) == 1
-            remarks.insert(
-                0,
-                f"{'' if exact else 'At least '}{count:,} of the {n:,} {self.sample.split} images "
-                f"are in its training data ({listed(sorted(culprits))}).",
-            )
-        ids = None if unnamed and len(named) < n else sorted(named)
-        return Leak(count, ids, " ".join(remarks))
+    @cached_property
+    def _scored(self) -> list[KnownImage]:
+        if self.benchmark and self.benchmark.is_ready(self.sample.split):
+            here = known_images(self.benchmark.index, self.sample.ids)
+            if len(here) == len(self.sample.ids):
+                return here
+        dataset = self.benchmark.dataset if self.benchmark else self.sample.benchmark
+        return [KnownImage(dataset, case_id) for case_id in self.sample.ids]
 
-    def _among(self, names: Iterable[str]) -> set[str]:
-        finder = IdFinder(self.sample.ids)
-        return {case_id for name in names for case_id in finder.find(name)}
+    @cached_property
+    def _harmless(self) -> set[str]:
+        return harmless_copies(self.sample.ids, self.sample.split)
 
-    def _overlap(self, item: str) -> Overlap:
-        name, _, split = item.partition("/")
-        here, ids = self.benchmark, self.sample.ids
-        original = here.original if here and here.original else self.sample.benchmark
-        faithful = bool(
-            here and (here.name == here.original or here.is_official(self.sample.split))
-        )
-        if not split and name in (self._dataset(original), here.dataset if here else None):
-            return Overlap(set(ids))
-        own = _family(name) == _family(self.sample.benchmark) or (
-            faithful and _family(name) == _family(original)
-        )
-        if own and split == self.sample.split:
-            return Overlap(set(ids))
+    def _overlap(self, declared: Declared) -> Overlap:
+        if declared not in self._overlaps:
+            self._overlaps[declared] = self._work_out(declared)
+        return self._overlaps[declared]
 
-        seen, complete = set(), False
-        doubles: dict[str, str] = {}
-        for source in self.benchmarks.values():
-            if (
-                _family(name) not in (_family(source.name), _family(source.original or ""))
-                or not source.splits
-            ):
-                continue
-            theirs = source.splits.get(split, []) if split else list(source.index.cases)
-            if _family(source.name) == _family(name) and source.name != source.original:
-                complete = True  # the user's own data, or a copy that is declared as itself
-            elif all(map(source.is_official, [split] if split else source.sizes)):
-                complete |= bool(split) or len(theirs) == sum(
-                    s.size for s in source.about.splits.values()
+    def _work_out(self, declared: Declared) -> Overlap:
+        item = declared.item
+        if item.startswith("external:"):
+            return self._with_external(item)
+        if declared.digest is None and (ids := official_ids(item)) is not None:
+            return self._with_images(_public_images(ids), item)
+        digest = meaning_in_format_1(item) if declared.digest is None else declared.digest
+        images = images_named(item) if digest is None else pinned(digest)
+        if item.startswith("ids:"):
+            return self._with_list(declared, images or [])
+        if images is None:
+            return Overlap(doubt=f"it is not on record which images {item} held")
+        return self._with_images(images, item)
+
+    def _with_external(self, item: str) -> Overlap:
+        """Data that we know is not made unknown by calling it external."""
+        text = item.removeprefix("external:")
+        said = "".join(w for w in words(text) if w not in ("train", "training", "set", "dataset"))
+        for name, dataset in catalog().datasets.items():
+            if said in (name, "".join(words(dataset.title))) and not dataset.synthetic:
+                return self._overlap(Declared(name))
+        for dataset in catalog().datasets.values():
+            mentioned = dataset.mentions and re.search(dataset.mentions, text, re.IGNORECASE)
+            if mentioned and any(re.search(dataset.id_pattern, i, re.I) for i in self.sample.ids):
+                return Overlap(
+                    doubt=f"{item} may hold some of these images. Declare its data sets by "
+                    "name, or list its images with ids:FILE"
                 )
-            elif split and source.name != source.original:
-                continue  # a copy that was cut or split anew says nothing about the original
-            # "1" in two unrelated data sets is not one image; ISIC_0000001 is.
-            related = here is not None and here.dataset == source.dataset
-            seen |= self._among(i for i in theirs if related or _is_public(i))
-            doubles |= twins(here.index, ids, source.index, theirs) if here else {}
-        doubles = {case_id: twin for case_id, twin in doubles.items() if case_id not in seen}
-        pairs = listed(f"{case_id} = {twin}" for case_id, twin in doubles.items())
-        if own:
-            remark = (
-                f"The benchmark itself has {counted(len(doubles), 'image')} in both "
-                f"{self.sample.split} and {split} ({pairs}), which disqualifies nobody."
+        return Overlap()
+
+    def _with_list(self, declared: Declared, images: list[KnownImage]) -> Overlap:
+        public = frozenset(filter(None, map(public_id, declared.names)))
+        overlap = self._with_images([*images, *_public_images(public)], declared.item)
+        finder = IdFinder(self.benchmark.index.cases if self.benchmark else ())
+        if not (images or public or any(map(finder.find, declared.names))):
+            return Overlap(
+                doubt=f"{declared.item} names no image that is known here. If the files were "
+                "renamed for training, list their original IDs"
             )
-            return Overlap(set(), 0, remark if doubles else "")
-        key = f"{_family(original)}/{self.sample.split}"
-        recorded = catalog().overlaps.get(key, {}).get(f"{_family(name)}/{split}".rstrip("/"), 0)
-        remark = f"Identical files under other IDs: {pairs}." if doubles else ""
-        unnamed = 0 if complete or len(seen) >= recorded else recorded
-        return Overlap(seen | doubles.keys(), unnamed, remark, complete)
+        finder = IdFinder(self.sample.ids)
+        named = {case_id for name in declared.names for case_id in finder.find(name)}
+        return Overlap(overlap.seen | named, overlap.remarks)
 
-    def _dataset(self, name: str) -> str:
-        return self.benchmarks[name].spec.dataset if name in self.benchmarks else name
+    def _with_images(self, training: list[KnownImage], item: str) -> Overlap:
+        marks = {mark for image in training for mark in _marks_of_identity(image)}
+        seen = {i.id for i in self._scored if not marks.isdisjoint(_marks_of_identity(i))}
+        rest = [image for image in self._scored if image.id not in seen]
+        counting = [image for image in training if public_id(image.id) not in self._harmless]
+        harmless = [image for image in training if public_id(image.id) in self._harmless]
+        remarks = []
+        if copies := copies_among(rest, counting):
+            remarks.append(f"Copies under other IDs: {_pairs(copies)}.")
+        patients = {(image.dataset, image.patient) for image in counting if image.patient}
+        if kin := {image.id for image in rest if (image.dataset, image.patient) in patients}:
+            remarks.append(
+                f"The patients of {counted(len(kin), 'image')} are in the training data."
+            )
+        if repeats := copies_among(rest, harmless):
+            remarks.append(
+                f"The benchmark itself repeats {counted(len(repeats), 'image')} of its "
+                f"{self.sample.split} split ({_pairs(repeats)}), which disqualifies nobody."
+            )
+        return Overlap(seen | copies.keys() | kin, remarks, _namesakes(rest, training, item))
 
 
-def _family(source: str) -> str:
-    """A benchmark and its diagnosis twin have the same splits."""
-    return source.partition("/")[0].removesuffix("-diagnosis")
-
-
-def _is_public(case_id: str) -> bool:
-    patterns = "|".join(spec.id_pattern for spec in catalog().datasets.values() if spec.id_pattern)
-    return bool(re.match(patterns, case_id, re.IGNORECASE))
-
-
-def repeated_images(benchmark: Benchmark) -> str:
-    """A remark on test images that are in the benchmark's own training split too, if any are."""
+def own_leak(benchmark: Benchmark) -> Leak:
+    """What a model has seen of the test split by training on the benchmark's own."""
     if not benchmark.is_ready():
-        return ""
-    return (
-        LeakFinder(benchmark.sample(), {benchmark.name: benchmark})
-        .find([f"{benchmark.name}/train"])
-        .message
-    )
+        return Leak(0, [])
+    training = known_images(benchmark.index, benchmark.splits.get("train", []))
+    overlap = LeakFinder(benchmark.sample(), benchmark)._with_images(training, "")
+    return Leak(len(overlap.seen), sorted(overlap.seen), " ".join(overlap.remarks))
+
+
+def _declared(run: Run) -> Iterator[Declared]:
+    for item in run.trained_on or ():
+        names = frozenset(run.trained_ids if item.startswith("ids:") else ())
+        yield Declared(item, run.trained_images.get(item), names)
+    # Format 1 recorded a copy's training split as the original's, even if it was divided anew.
+    source = run.provenance.get("training", {}).get("benchmark")
+    if source and run.origin == "local" and not run.artefact:
+        yield Declared(f"{source}/train")
+
+
+def _public_images(ids: frozenset[str]) -> list[KnownImage]:
+    """With their files, from whichever data sets here have them."""
+    found = [
+        image
+        for index in all_indexes()
+        for image in known_images(index, (i for i in index.cases if public_id(i) in ids))
+    ]
+    return found + [KnownImage("", case_id) for case_id in sorted(ids)]
+
+
+def _marks_of_identity(image: KnownImage) -> list[object]:
+    """Two images that share one of these are the same, whatever their files look like."""
+    name = public_id(image.id) or (image.dataset, image.id)
+    return [name, (image.id, image.truth)] if image.truth else [name]
+
+
+def _namesakes(scored: list[KnownImage], training: list[KnownImage], item: str) -> str:
+    """Equal names in two data sets mean nothing, but are all there is to go by without files."""
+    by_id = {image.id: image for image in training}
+    pairs = [(image, by_id[image.id]) for image in scored if image.id in by_id]
+    if pairs and not any((a.hash and b.hash) or (a.truth and b.truth) for a, b in pairs):
+        return (
+            f"{item} has images of the same names, such as {pairs[0][0].id}, and no files are "
+            "here to tell them apart. Add both data sets with --images"
+        )
+    return ""
+
+
+def _pairs(copies: dict[str, str]) -> str:
+    return listed(f"{case_id} = {other}" for case_id, other in copies.items())

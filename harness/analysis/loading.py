@@ -1,18 +1,21 @@
 """Gathers the stored and shipped runs of a benchmark into comparable entries."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from harness.analysis.leakage import LeakFinder
-from harness.analysis.results import Entry, Results
-from harness.data.benchmark import all_benchmarks
-from harness.data.catalog import SPLITS
+from harness.analysis.results import Entry, Results, equals_truth
+from harness.analysis.tries import count_tries
+from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.data.catalog import SPLITS, catalog
+from harness.data.image_sets import images_digest, images_named, meaning_in_format_1, pinned
 from harness.errors import HarnessError, listed, unknown
 from harness.resources import SHIPPED_RUNS
 from harness.store import database
 from harness.store.folders import RECORD, read_run
-from harness.store.records import Run, Sample
+from harness.store.records import Run, Sample, Stored
 from harness.workspace import home
 
 SHIPPED = "shipped/"
@@ -45,7 +48,7 @@ def load_results(
     """The entries of a benchmark, or only those named, on the one benchmark that they share."""
     _check_split(split)
     benchmark = benchmark.lower() if benchmark else only_benchmark(split, names)
-    history = database.find_runs(benchmark, split)
+    history = database.find_runs(benchmark, split, removed=True)
     current = [stored.run for stored in history if stored.current]
     shipped = [
         (s, run) for s, run in shipped_runs() if (run.benchmark, run.split) == (benchmark, split)
@@ -73,19 +76,69 @@ def load_results(
         if name not in by_name:
             raise _absent(name, benchmark, history, list(by_name))
     by_name = {name: runs for name, runs in by_name.items() if not names or name in names}
-    set_aside = {
-        name: _why_set_aside(stale, sample)
-        for name, runs in by_name.items()
-        if (stale := next((run for run in runs if run.fingerprint != sample.fingerprint), None))
-    }
-    comparable = {name: runs for name, runs in by_name.items() if name not in set_aside}
+    return _compared(sample, benchmarks.get(benchmark), by_name, history)
+
+
+def _compared(
+    sample: Sample,
+    benchmark: Benchmark | None,
+    by_name: dict[str, list[Run]],
+    history: list[Stored],
+) -> Results:
+    images = _Images(sample)
+    reasons = {name: _why_set_aside(runs, sample, images) for name, runs in by_name.items()}
+    comparable = {name: runs for name, runs in by_name.items() if not reasons[name]}
     database.load_columns([run for runs in comparable.values() for run in runs if not run.columns])
-    tries, leaks = count_tries([stored.run for stored in history]), LeakFinder(sample, benchmarks)
-    entries = [
-        Entry(name, runs, tries[name] or 1, leaks.of(runs), leaks.doubt(runs))
-        for name, runs in comparable.items()
-    ]
-    return Results(sample, entries, set_aside)
+    earlier: dict[str, list[Run]] = defaultdict(list)
+    for stored in history:
+        earlier[stored.run.submission].append(stored.run)
+    leaks, entries = LeakFinder(sample, benchmark), []
+    for name, runs in comparable.items():
+        leak, doubt = leaks.of(runs), leaks.doubt(runs)
+        if not (leak and leak.count) and _outlived_a_split(runs[0], earlier[name]):
+            leak, doubt = None, "it was first scored before its benchmark's data changed"
+        copied = any(equals_truth(sample, run) for run in runs)
+        entries.append(Entry(name, runs, count_tries(earlier[name]), leak, doubt, copied))
+    return Results(sample, entries, {name: why for name, why in reasons.items() if why})
+
+
+def _outlived_a_split(run: Run, history: list[Run]) -> bool:
+    """Format 1 took the training split as it stood, though the model might be older."""
+    own = run.origin == "local" and run.benchmark not in catalog().benchmarks
+    return (
+        own
+        and not run.artefact
+        and f"{run.benchmark}/train" in (run.trained_on or ())
+        and run.provenance.get("kind") != "predictions"
+        and any(
+            other.version == run.version
+            and other.fingerprint != run.fingerprint
+            and other.predictions != run.predictions
+            for other in history
+        )
+    )
+
+
+class _Images:
+    """Tells whether a model was shown the images that the split has today."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.item = f"{sample.benchmark}/{sample.split}"
+
+    @cached_property
+    def today(self) -> str:
+        return images_digest(images_named(self.item) or [])
+
+    @cached_property
+    def in_format_1(self) -> str:
+        digest = meaning_in_format_1(self.item)
+        return images_digest(pinned(digest) or []) if digest else ""
+
+    def changed_since(self, run: Run) -> bool:
+        if run.origin != "local" or run.provenance.get("kind") == "predictions":
+            return False
+        then = run.images if run.artefact else self.in_format_1
+        return bool(then and self.today) and then != self.today
 
 
 def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]]:
@@ -100,18 +153,6 @@ def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]
     if name not in (names := sorted({run.submission for run, _ in runs})):
         raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, names)
     return [(run, current) for run, current in runs if run.submission == name]
-
-
-def count_tries(history: Sequence[Run]) -> Counter[str]:
-    """For each name, its versions, plus each time that one seed's predictions were replaced."""
-    attempts: dict[tuple[str, str], dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for run in history:
-        if run.error is None:
-            attempts[run.submission, run.version][run.seed].add(run.predictions)
-    tries: Counter[str] = Counter()
-    for (name, _), seeds in attempts.items():
-        tries[name] += max(map(len, seeds.values()))
-    return tries
 
 
 def shipped_runs() -> Iterator[tuple[Sample, Run]]:
@@ -167,15 +208,25 @@ def _check_split(split: str) -> None:
         raise unknown("split", split, SPLITS)
 
 
-def _absent(
-    name: str, benchmark: str, history: list[database.Stored], names: list[str]
-) -> HarnessError:
-    if any(stored.run.submission == name for stored in history):
+def _absent(name: str, benchmark: str, history: list[Stored], names: list[str]) -> HarnessError:
+    if any(each.run.submission == name and each.status == "failed" for each in history):
         return HarnessError(f"{name} has only failed on {benchmark}. See why: harness show {name}")
     return unknown(f"entry on {benchmark}", name, names)
 
 
-def _why_set_aside(run: Run, sample: Sample) -> str:
+def _why_set_aside(runs: list[Run], sample: Sample, images: _Images) -> str:
+    """Empty if the entry can be compared."""
+    if run := next((run for run in runs if run.fingerprint != sample.fingerprint), None):
+        return _other_truth(run, sample)
+    if any(map(images.changed_since, runs)):
+        return (
+            f"{runs[0].submission} was run on other images than {sample.benchmark} has now, so it "
+            "is not compared. Run `harness eval` on it again."
+        )
+    return ""
+
+
+def _other_truth(run: Run, sample: Sample) -> str:
     fix = (
         f"Run: harness rescore {run.submission} -b {run.benchmark}"
         if run.origin == "local"

@@ -44,8 +44,8 @@ class Ranking:
 
 
 def rank(results: Results, metric: Metric) -> Ranking:
-    """Leaked entries, and those without the metric, take no part."""
-    eligible = [entry for entry in results.entries if entry.has(metric) and not entry.leaked]
+    """Disqualified entries, and those without the metric, take no part."""
+    eligible = [entry for entry in results.entries if entry.has(metric) and not entry.disqualified]
     gathered = {entry.name: gather(results.sample, entry.runs, metric) for entry in eligible}
     found = {name: evidence for name, evidence in gathered.items() if evidence}
     if not found:

@@ -32,10 +32,19 @@ class Entry:
     """None when the training data is undeclared, or cannot be checked."""
     doubt: str = ""
     """Why it cannot."""
+    equals_truth: bool = False
+    """Its predictions are a copy of the ground truth."""
 
     @property
     def leaked(self) -> bool:
         return self.leak is not None and self.leak.count > 0
+
+    @property
+    def disqualified(self) -> str:
+        """Why it gets neither a rank nor a verdict, if it does not."""
+        if self.equals_truth:
+            return "predictions equal the ground truth"
+        return "trained on scored images" if self.leaked else ""
 
     def has(self, metric: Metric) -> bool:
         """Whether every run was scored by the present version of the metric."""
@@ -68,3 +77,18 @@ class Results:
         if name in self.set_aside:
             raise HarnessError(self.set_aside[name])
         raise unknown(f"entry on {self.sample.benchmark}", name, (e.name for e in self.entries))
+
+
+def equals_truth(sample: Sample, run: Run) -> bool:
+    """No model gets most images right to the last pixel, or gives probabilities of just 0 and 1
+    without a mistake. Saving the truth as JPEG may change a pixel in a thousand."""
+    columns = run.columns
+    if sample.task == "classification":
+        same = [
+            np.array_equal(columns[f"label_{name}"], columns[f"probability_{name}"])
+            for name in sample.classes
+            if columns[f"label_{name}"].any()
+        ]
+        return any(same) and 2 * sum(same) >= len(same)
+    areas, errors = columns["tp"] + columns["fn"], columns["fp"] + columns["fn"]
+    return bool(2 * (1000 * errors < areas).sum() > (areas > 0).sum())

@@ -9,11 +9,6 @@ from harness.analysis.results import Entry
 from harness.errors import counted
 from harness.stats.mean_test import measures_training_noise
 
-_TO_NAME = (
-    "To name them and score the rest, bring in that split (see `harness data list`); masks or "
-    "labels suffice."
-)
-
 
 def finding(test: Contrast, a: str, b: str, place: str) -> str:
     """Who won and by how much."""
@@ -54,21 +49,24 @@ def caveats(test: Contrast, a: Entry, b: Entry) -> list[str]:
     return said
 
 
-def undeclared(entries: Sequence[Entry]) -> list[str]:
+def reservations(entries: Sequence[Entry]) -> list[str]:
+    """What is in doubt about the entries themselves."""
     unknown = {entry.name: entry.doubt for entry in entries if entry.leak is None}
     said = [
         f"Leakage into {name} cannot be ruled out: {why}." for name, why in unknown.items() if why
     ]
     if names := " and ".join(name for name, why in unknown.items() if not why):
         said.append(f"The training data of {names} is undeclared, so leakage cannot be ruled out.")
+    warned = {entry.name for entry in entries if any(run.warnings for run in entry.runs)}
+    if warned:
+        said.append(f"The predictions of {' and '.join(sorted(warned))} drew a warning.")
     return said
 
 
-def leak(entry: Entry, advice: bool = True) -> str:
+def leak(entry: Entry) -> str:
     assert entry.leak is not None
     count = f"It was trained on {entry.leak.count:,} of the benchmark's scored images."
-    said = f"{entry.name} is leaked. {entry.leak.message or count}"
-    return f"{said} {_TO_NAME}" if advice and entry.leak.ids is None else said
+    return f"{entry.name} is leaked. {entry.leak.message or count}"
 
 
 def against_the_board(test: Contrast, a: str, b: str, ranking: Ranking) -> list[str]:

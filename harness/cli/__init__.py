@@ -19,6 +19,7 @@ from harness.cli import (
     serving,
     training,
 )
+from harness.cli.parsing import make_strict
 from harness.errors import HarnessError
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.command()(demo.demo)
 app.command()(evaluating.new)
 app.command()(evaluating.check)
 app.command("eval")(evaluating.evaluate)
+app.command()(evaluating.trust)
 app.command()(ranking.compare)
 app.command()(ranking.board)
 app.command()(serving.serve)
@@ -48,6 +50,7 @@ app.command()(published.reported)
 app.command()(published.audit)
 app.add_typer(data.app, name="data")
 app.add_typer(runs.app, name="runs")
+make_strict(app)
 
 
 def main() -> None:

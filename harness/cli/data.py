@@ -1,12 +1,13 @@
 """`harness data`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from harness import console
 from harness.cli import options as o
+from harness.errors import counted
 
 if TYPE_CHECKING:
     from harness.data.benchmark import Benchmark
@@ -61,17 +62,17 @@ def import_(
     ] = None,
     lesion_values: o.LesionValues = None,
     scale: o.Scale = None,
+    invert: o.Invert = False,
+    any_colour: o.AnyColour = False,
+    as_given: o.AsGiven = False,
     replace: Replace = False,
 ) -> None:
     """Import a data set that you already have, whole or some of its splits."""
     from harness.data.importing import import_dataset
-    from harness.files.masks import Encoding
+    from harness.files.encoding import Encoding
 
-    _report(
-        import_dataset(
-            dataset, paths, copy_name, Encoding(tuple(lesion_values or ()), scale), replace
-        )
-    )
+    stated = Encoding(tuple(lesion_values or ()), scale, invert, any_colour=any_colour)
+    _report(import_dataset(dataset, paths, copy_name, stated, replace, as_given))
 
 
 @app.command()
@@ -86,7 +87,7 @@ def add(
     labels: Annotated[Path | None, typer.Option(help="A CSV of IDs and diagnoses.")] = None,
     metadata: Annotated[
         Path | None,
-        typer.Option(help="A CSV with split, patient or subgroup columns. Default: --labels."),
+        typer.Option(help="A CSV with split, patient or subgroup columns, beside --labels."),
     ] = None,
     classes: Annotated[
         list[str] | None, typer.Option("--class", help="A label column. Default: all of 0 and 1.")
@@ -95,7 +96,8 @@ def add(
         list[str] | None, typer.Option("--group", help="A column of subgroups. Repeatable.")
     ] = None,
     patient: Annotated[
-        str | None, typer.Option(help="The column of patient IDs. Default: patient or patient_id.")
+        str | None,
+        typer.Option(help="The column that keeps images together, or 'none'. Default: found."),
     ] = None,
     shares: Annotated[
         str | None, typer.Option("--splits", help="Train/val/test percentages, such as 70/10/20.")
@@ -103,13 +105,21 @@ def add(
     metric: Annotated[
         str | None, typer.Option(help="To rank by. Default: dice, or auc for labels.")
     ] = None,
+    names: o.Names = None,
+    orientation: Annotated[
+        Literal["stored", "displayed"] | None,
+        typer.Option(help="Which way up the masks are, where photographs have an EXIF rotation."),
+    ] = None,
     lesion_values: o.LesionValues = None,
     scale: o.Scale = None,
+    invert: o.Invert = False,
+    any_colour: o.AnyColour = False,
+    as_given: o.AsGiven = False,
     replace: Replace = False,
 ) -> None:
     """Make a benchmark from your own data."""
     from harness.data.own import add_dataset
-    from harness.files.masks import Encoding
+    from harness.files.encoding import Encoding
 
     benchmarks = add_dataset(
         name,
@@ -122,7 +132,10 @@ def add(
         patient=patient,
         shares=shares,
         metric=metric,
-        stated=Encoding(tuple(lesion_values or ()), scale),
+        stated=Encoding(tuple(lesion_values or ()), scale, invert, any_colour=any_colour),
+        names=names,
+        orientation=orientation,
+        as_given=as_given,
         replace=replace,
     )
     _report(benchmarks)
@@ -152,12 +165,19 @@ def split(
 
 
 def _report(benchmarks: "list[Benchmark]") -> None:
-    from harness.analysis.leakage import repeated_images
+    from harness.analysis.leakage import own_leak
     from harness.views.benchmarks import benchmarks_table, label_counts
     from harness.views.formats import print_table
 
     print_table(benchmarks_table(benchmarks), console.out)
-    for line in dict.fromkeys(
-        filter(None, [*map(label_counts, benchmarks), *map(repeated_images, benchmarks[:1])])
-    ):
+    for line in dict.fromkeys(filter(None, map(label_counts, benchmarks))):
         console.say(line)
+    for benchmark in benchmarks[:1]:
+        if (leak := own_leak(benchmark)).count:
+            console.say(
+                f"A model trained on {benchmark.name}/train counts as leaked on "
+                f"{counted(leak.count, 'test image')}, and is not ranked. {leak.message} To avoid "
+                "that, delete the copies and keep each patient in one split, as --splits does."
+            )
+        elif leak.message:
+            console.say(leak.message)

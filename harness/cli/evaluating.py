@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -46,6 +46,28 @@ def evaluate(
     metrics: o.SlowMetrics = None,
     lesion_values: o.LesionValues = None,
     scale: o.Scale = None,
+    invert: o.Invert = False,
+    any_colour: o.AnyColour = False,
+    logits: Annotated[bool, typer.Option("--logits", help="The arrays hold logits.")] = False,
+    letterbox: Annotated[
+        Literal["centre", "corner"] | None,
+        typer.Option(help="The masks are padded, with the image at this place."),
+    ] = None,
+    names: o.Names = None,
+    ids: Annotated[
+        Path | None, typer.Option(help="The IDs of one N × H × W array's masks, one a line.")
+    ] = None,
+    rle: Annotated[
+        str | None, typer.Option(help="How a CSV's run lengths lie: columns, or rows:256x256.")
+    ] = None,
+    as_given: o.AsGiven = False,
+    other_seeds: Annotated[
+        Literal["keep", "drop"] | None,
+        typer.Option(help="What becomes of the other seeds when one gets new predictions."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Run the model again, though nothing has changed.")
+    ] = False,
     device: o.Device = "auto",
     isolation: o.Isolation = True,
     time_limit: Annotated[
@@ -67,20 +89,34 @@ def evaluate(
 
     run = RunSettings(device, isolation, time_limit, memory_limit)
     options = Options(
-        benchmarks or (), split, seed, trained_on or None, recipe, source, metrics or (), run
+        benchmarks=benchmarks or (),
+        split=split,
+        seed=seed,
+        trained_on=trained_on or None,
+        recipe=recipe,
+        source=source,
+        metrics=metrics or (),
+        run=run,
+        force=force,
+        other_seeds=other_seeds,
     )
+    keys = {
+        "lesion_values": lesion_values,
+        "scale": scale,
+        "invert": invert,
+        "any_colour": any_colour,
+        "logits": logits,
+        "letterbox": letterbox,
+        "names": names,
+        "ids": ids and str(ids.absolute()),
+        "rle": rle,
+        "as_given": as_given,
+    }
+    given = {key: value for key, value in keys.items() if value}
     submissions, unreadable = [], []
     for path in paths:
         try:
-            submissions.append(
-                load_submission(
-                    path,
-                    settings or (),
-                    name=name,
-                    lesion_values=lesion_values or None,
-                    scale=scale,
-                )
-            )
+            submissions.append(load_submission(path, settings or (), name=name, **given))
         except (HarnessError, OSError) as error:
             unreadable.append(Failure(str(path), HarnessError(str(error))))
     machines = Machines(device, slurm, sbatch or ())
@@ -161,6 +197,18 @@ def new(
     console.say(
         f"Wrote {folder}. Edit it, then:\n  harness check {folder}\n  harness eval {folder}"
     )
+
+
+def trust(folder: Annotated[Path, typer.Argument(help="A submission folder.")]) -> None:
+    """Let a model run with your own rights, on a machine that cannot isolate it."""
+    from harness.runner import consent
+    from harness.submission.loading import load_submission
+
+    submission = load_submission(folder)
+    if not submission.manifest.model:
+        raise HarnessError(f"{folder} holds predictions, which run no code and need no trust.")
+    consent.trust(submission.folder)
+    console.say(f"The model in {submission.folder} may now run where it cannot be isolated.")
 
 
 def rescore(

@@ -33,6 +33,14 @@ LesionValues = Annotated[
 Scale = Annotated[
     float | None, typer.Option(min=1e-6, help="The mask value that means certainty, such as 100.")
 ]
+Invert = Annotated[bool, typer.Option("--invert", help="The lesion is dark, on a light ground.")]
+AnyColour = Annotated[bool, typer.Option("--any-colour", help="Every colour but black is lesion.")]
+Names = Annotated[
+    str | None, typer.Option(metavar="PATTERN", help="How masks are named, such as '{id}_pred'.")
+]
+AsGiven = Annotated[
+    bool, typer.Option("--as-given", help="Insist on masks or predictions that look misread.")
+]
 Slurm = Annotated[bool, typer.Option("--slurm", help="Run the models as jobs on a Slurm cluster.")]
 Sbatch = Annotated[
     list[str] | None,

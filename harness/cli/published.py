@@ -53,10 +53,9 @@ def audit(
 
 def _audit_rows(csv: Path | None, conditional: bool, as_json: bool) -> None:
     from harness.files.sources import single_file
-    from harness.published.audit import audit, without_overall
+    from harness.published.audit import audit, checked_rows, without_overall
     from harness.published.papers import reported_rows
     from harness.published.reading import Sheet, read_printed
-    from harness.published.rules import is_checked
     from harness.views.published import NO_CHARGE
 
     sheet = read_printed(single_file(csv)) if csv else Sheet(list(reported_rows()), [])
@@ -65,14 +64,15 @@ def _audit_rows(csv: Path | None, conditional: bool, as_json: bool) -> None:
     if csv and (alone := without_overall(sheet.rows)):
         lines = listed(row.line for row in alone)
         console.note(f"No row of the same model has the subgroup 'all', to check lines {lines} by.")
-    if not any(map(is_checked, sheet.rows)):
-        console.warn(
-            "No row could be checked by itself. That takes Dice with Jaccard, or accuracy with "
-            "sensitivity and specificity."
+    if not (checked := len(checked_rows(sheet.rows))):
+        raise HarnessError(
+            f"No row of {csv} could be checked. That takes Dice with Jaccard, accuracy with "
+            "sensitivity and specificity, subgroups with their whole, or one model in two tables."
         )
     findings = audit(sheet.rows)
     if as_json:
-        console.print_json({"rows": len(sheet.rows), "findings": [f.to_json() for f in findings]})
+        found = [finding.to_json() for finding in findings]
+        console.print_json({"rows": len(sheet.rows), "checked": checked, "findings": found})
         return
     shown = [finding for finding in findings if finding.impossible or conditional]
     for assuming in dict.fromkeys(finding.breach.assuming for finding in shown):
@@ -86,6 +86,8 @@ def _audit_rows(csv: Path | None, conditional: bool, as_json: bool) -> None:
         f"{len(findings) - certain:,} more under an assumption"
         + (" (--all lists them)." if len(shown) < len(findings) else ".")
     )
+    if checked < len(sheet.rows):
+        console.say(f"No rule applies to {len(sheet.rows) - checked:,} of those rows.")
     console.say(NO_CHARGE if findings else "That does not show that the numbers are right.")
 
 

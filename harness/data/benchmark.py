@@ -45,7 +45,7 @@ class Case:
 
     @property
     def image_hash(self) -> str | None:
-        return self.record.image.hash if self.record.image else None
+        return self.record.image.identity if self.record.image else None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -61,9 +61,9 @@ class Case:
         """H × W × 3 RGB bytes."""
         from harness.files.images import decode_photograph
 
-        if not self.record.image:
+        if not (image := self.record.image):
             raise HarnessError(f"The image of {self.id} is not on disk. See `harness data list`.")
-        return decode_photograph(self.index.read(self.record.image), self.image_path)
+        return decode_photograph(self.index.read(image), self.image_path, image.orientation or 1)
 
     def read_truth(self) -> "Mask":
         from harness.data.truth import load_truth

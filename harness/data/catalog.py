@@ -45,6 +45,8 @@ class DatasetSpec(Strict):
     synthetic: bool = False
     homepage: str = ""
     id_pattern: str = ""
+    mentions: str = ""
+    """A pattern for the names of collections that may hold its images."""
     image_name: str = ""
     mask_name: str = ""
     sizes_vary: bool = False
@@ -74,11 +76,11 @@ class BenchmarkSpec(Strict):
 class Catalog(Strict):
     datasets: dict[str, DatasetSpec]
     benchmarks: dict[str, BenchmarkSpec]
-    overlaps: dict[str, dict[str, int]]
-    """For a scored split, how many of its images are in each other split or whole data set."""
 
     def dataset(self, name: str) -> DatasetSpec:
-        real = [key for key, spec in self.datasets.items() if not spec.synthetic]
+        """One that can be imported, which takes a benchmark on it."""
+        used = {spec.dataset for spec in self.benchmarks.values()}
+        real = [key for key, spec in self.datasets.items() if key in used and not spec.synthetic]
         if name not in real:
             raise unknown("data set", name, real)
         return self.datasets[name]

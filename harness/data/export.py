@@ -29,7 +29,10 @@ def export_split(benchmark: Benchmark, split: str, folder: Path, test_truth: boo
     write_output(listing, ids.encode())
 
     def write(case: Case) -> None:
-        if image := case.record.image:
+        if (image := case.record.image) and image.orientation:  # loaders disagree about the tag
+            upright = Image.fromarray(case.read_image())
+            write_output(folder / "images" / f"{case.id}.png", _png(upright))
+        elif image:
             name = f"{case.id}{Path(image.name).suffix}"
             write_output(folder / "images" / name, case.index.read(image))
         if with_truth and benchmark.task == "segmentation":

@@ -7,10 +7,11 @@ from pathlib import Path
 from harness.console import warn
 from harness.data.benchmark import Benchmark
 from harness.data.catalog import DatasetSpec, catalog, fingerprint, id_digest
-from harness.data.index import CaseRecord, Index, StoredFile, updating
+from harness.data.index import CaseRecord, Index, StoredFile
 from harness.data.layouts import Found, recognise, split_named_in
 from harness.data.storing import (
     benchmarks_on,
+    changing,
     check_new_name,
     check_shapes,
     check_truth_kept,
@@ -19,7 +20,7 @@ from harness.data.storing import (
 )
 from harness.data.truth import store_masks
 from harness.errors import HarnessError, listed
-from harness.files.masks import Encoding
+from harness.files.encoding import Encoding
 from harness.files.sources import list_files
 
 
@@ -37,6 +38,7 @@ def import_dataset(
     copy_name: str | None = None,
     stated: Encoding = Encoding(),
     replace: bool = False,
+    as_given: bool = False,
 ) -> list[Benchmark]:
     """Imports whichever splits the paths hold, and returns the data set's benchmarks."""
     dataset = dataset.lower()
@@ -53,17 +55,17 @@ def import_dataset(
             f"{listed(paths)} holds no file of {spec.title}, whose masks are named like {example}. "
             "For data of your own, use `harness data add`."
         )
-    with updating(name, dataset) as index:
+    with changing(name, dataset) as index:
         before = index.model_copy(deep=True)
         splits = _assign_splits(found, spec, index)
         if not copy_name:
             _keep_whole_splits(found, splits, spec, dataset)
-        _fill(index, found, splits, spec, stated, listed(paths))
+        _fill(index, found, splits, spec, stated, listed(paths), as_given)
         if not copy_name:
             _check_official(index, spec, dataset)
         elif not replace:
             check_truth_kept(before, index)
-        check_shapes(index, exact=not copy_name)
+        check_shapes(index, exact=not copy_name, as_given=as_given)
         record_sources(index, [*found.masks.values(), *found.tables])
     benchmarks = benchmarks_on(name)
     if not benchmarks:
@@ -122,6 +124,7 @@ def _fill(
     spec: DatasetSpec,
     stated: Encoding,
     source: str,
+    as_given: bool,
 ) -> None:
     def record(case_id: str) -> CaseRecord:
         return index.cases.setdefault(case_id, CaseRecord(split=splits[case_id]))
@@ -129,9 +132,8 @@ def _fill(
     index.classes = spec.classes
     index.test_list = found.test_list or index.test_list
     if found.masks:
-        for case_id, mask in store_masks(
-            index, found.masks, stated, f"The ground truth in {source}"
-        ).items():
+        masks = store_masks(index, found.masks, stated, f"The ground truth in {source}", as_given)
+        for case_id, mask in masks.items():
             record(case_id).mask = mask
     for case_id, image in store_images(index, found.images).items():
         record(case_id).image = image

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,12 +19,22 @@ from harness.hashing import hash_bytes, hash_file
 from harness.workspace import home, is_unfinished, lock, write_atomically
 
 _INDEX = "index.json"
+FORMAT = 2
+
+Orientation = Literal["stored", "displayed"]
 
 
 class StoredFile(BaseModel):
     name: str
     hash: str
     shape: tuple[int, int]
+    orientation: int | None = None
+    """The value of EXIF's tag, where a photograph is to be turned by it."""
+
+    @property
+    def identity(self) -> str:
+        """Changes with the pixels that are read from it."""
+        return f"{self.hash}-{self.orientation}" if self.orientation else self.hash
 
 
 class StoredMask(StoredFile):
@@ -44,6 +55,7 @@ class CaseRecord(BaseModel):
 
 
 class Index(BaseModel):
+    format: int = 1
     name: str
     origin: str | None = None
     """The catalogued data set that this is, or is a copy of."""
@@ -53,6 +65,10 @@ class Index(BaseModel):
     own_benchmarks: dict[str, BenchmarkSpec] | None = None
     sources: dict[str, str] | None = None
     """Where the ground truth was read from, each with a signature of its state at the time."""
+    truth_files: list[str] | None = None
+    """The hashes of the tables and archives among those."""
+    orientation: Orientation | None = None
+    """The way up of the photographs on which the masks were drawn, if the user had to say."""
 
     @property
     def folder(self) -> Path:
@@ -94,6 +110,10 @@ def dataset_names() -> list[str]:
     return sorted(path.parent.name for path in (home() / "data").glob(f"*/{_INDEX}"))
 
 
+def all_indexes() -> list[Index]:
+    return [index for index in map(load_index, dataset_names()) if index]
+
+
 def load_index(name: str) -> Index | None:
     path = home() / "data" / name / _INDEX
     return _parse(path.read_bytes(), path) if path.is_file() else None
@@ -102,9 +122,14 @@ def load_index(name: str) -> Index | None:
 @lru_cache(maxsize=32)
 def _parse(data: bytes, path: Path) -> Index:
     try:
-        return Index.model_validate_json(data)
+        index = Index.model_validate_json(data)
     except ValidationError:
-        raise HarnessError(f"{path} is damaged. Delete it, and import the data again.") from None
+        raise HarnessError(
+            f"{path} is damaged, or is not lesionbench's. Move it away, and import the data again."
+        ) from None
+    if index.format > FORMAT:
+        raise HarnessError(f"{path} was written by a newer release. Upgrade lesionbench.")
+    return index
 
 
 @contextmanager
@@ -116,7 +141,7 @@ def updating(index_name: str, origin: str | None) -> Iterator[Index]:
         )
         if before.origin != origin:
             raise HarnessError(f"'{index_name}' already names other data. Choose another name.")
-        index = before.model_copy(deep=True)
+        index = before.model_copy(update={"format": FORMAT}, deep=True)
         try:
             yield index
         except HarnessError:
@@ -151,5 +176,12 @@ def signature(source: Path) -> str:
 
 def protected_paths() -> list[Path]:
     """Every place known to hold ground truth or results, which no submission may reach."""
-    indexes = filter(None, map(load_index, dataset_names()))
-    return [home(), *(Path(source) for index in indexes for source in index.sources or ())]
+    return [home(), *(Path(source) for index in all_indexes() for source in index.sources or ())]
+
+
+def truth_hashes() -> set[str]:
+    """Those of every file known to hold ground truth. An empty mask gives nothing away."""
+    indexes = all_indexes()
+    masks = (case.mask for index in indexes for case in index.cases.values())
+    whole = {digest for index in indexes for digest in index.truth_files or ()}
+    return whole | {mask.hash for mask in masks if mask and mask.area}

@@ -1,13 +1,17 @@
 """Diagnoses in a label table."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from harness.console import note
 from harness.errors import HarnessError, listed
-from harness.files.matching import words
+from harness.files.matching import fold, label_words, words
 from harness.files.tables import TRUTH_VALUES, Row, Table, parse_number
 
 _MOST_CLASSES = 30
+_DIAGNOSIS_HEADINGS = {"diagnosis", "diagnoses", "dx", "diag", "label", "class", "classname",
+                       "category", "finding", "pathology", "histology", "histopathology",
+                       "disease", "lesiontype", "target"}  # fmt: skip
 
 
 def parse_label(table: Table, row: Row, column: int) -> int:
@@ -21,28 +25,79 @@ def read_labels(
     table: Table, rows: Sequence[Row], chosen: Sequence[str], reserved: Sequence[int]
 ) -> list[dict[str, int]]:
     """Each row's labels: from columns of 0 and 1, or from one column of diagnoses."""
-    free = [column for column in table.columns if column not in reserved]
     cells = {column: [row.cells.get(column, "") for row in rows] for column in table.columns}
-    # A column with a few bad cells is still a label column, so that they are reported.
-    binary = [c for c in cells if 2 * sum(_binary(v) is not None for v in cells[c]) > len(rows)]
-    columns = [table.column(name) for name in chosen] or [c for c in free if c in binary] or free
-    if not columns or (len(columns) > 1 and not {*columns} <= {*binary}):
-        raise HarnessError(
-            f"{table.file} needs, beside the ID, a column of 0 and 1 for each class, or one column "
-            "of diagnoses. Name the columns to use with --class."
-        )
+    free = [column for column in table.columns if column not in reserved]
+    columns = [table.column(name) for name in chosen] or _label_columns(table, cells, free)
     if not chosen and (unused := [table.columns[c] for c in free if c not in columns]):
         note(f"Not used as labels: {listed(unused)}. --class chooses the columns.")
-    if columns[0] not in binary:
+    if len(columns) == 1 and _are_codes(cells[columns[0]]):
+        if not chosen:
+            heading = table.columns[columns[0]]
+            raise HarnessError(
+                f"{table.file} has the labels {listed(sorted(set(cells[columns[0]])))}, where 0 "
+                "and 1 are expected. If each number is a diagnosis, say so with --class "
+                f"'{heading}'."
+            )
+        return _one_hot(table, rows, columns[0])
+    if len(columns) == 1 and not _mostly_binary(cells[columns[0]]):
         return _one_hot(table, rows, columns[0])
     names = [_class_name(table, column, cells[column], columns) for column in columns]
     if len(set(names)) < len(names):
         raise HarnessError(
             f"{table.file} has two columns of one name: {listed(names)}. Rename one."
         )
-    return [
-        {n: parse_label(table, row, c) for n, c in zip(names, columns, strict=True)} for row in rows
+    values = [_column_of_labels(table, rows, column) for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def _label_columns(table: Table, cells: dict[int, list[str]], free: list[int]) -> list[int]:
+    binary = [column for column in free if _mostly_binary(cells[column])]
+    worded = [
+        column
+        for column in free
+        if column not in binary and "".join(words(table.columns[column])) in _DIAGNOSIS_HEADINGS
     ]
+    # Columns that follow from the diagnosis spell it out. Any other may be about something else.
+    unrelated = [b for b in binary for w in worded if not _follows(cells[b], cells[w])]
+    columns = binary or worded or free
+    if unrelated or (not binary and len(columns) != 1):
+        options = " or ".join(f"--class '{table.columns[c]}'" for c in [*worded, *binary] or free)
+        raise HarnessError(
+            f"{table.file} needs, beside the ID, a column of 0 and 1 for each class, or one column "
+            "of diagnoses, and it is not clear which is meant. Name the labels: "
+            f"{options or '--class'}"
+        )
+    return columns
+
+
+def _follows(values: list[str], causes: list[str]) -> bool:
+    pairs = {(fold(cause), _binary(value)) for cause, value in zip(causes, values, strict=True)}
+    return len(pairs) == len({cause for cause, _ in pairs})
+
+
+def _mostly_binary(cells: list[str]) -> bool:
+    """A column with a few bad cells is still a label column, so that they are reported."""
+    return _is_signed(cells) or 2 * sum(_binary(cell) is not None for cell in cells) > len(cells)
+
+
+def _is_signed(cells: list[str]) -> bool:
+    """Beside 0, a −1 may mean "unknown". Without 0 it is the negative class."""
+    return {parse_number(cell) for cell in cells} == {-1, 1}
+
+
+def _are_codes(cells: list[str]) -> bool:
+    """Whole numbers other than two classes, none so rare that it could be a slip."""
+    counts = Counter(map(parse_number, cells))
+    whole = all(code is not None and code >= 0 and code % 1 == 0 for code in counts)
+    others = sum(count for code, count in counts.items() if code not in (0, 1))
+    return whole and others > 1 and len(counts) <= _MOST_CLASSES
+
+
+def _column_of_labels(table: Table, rows: Sequence[Row], column: int) -> list[int]:
+    cells = [row.cells.get(column, "") for row in rows]
+    if _is_signed(cells):
+        return [int(parse_number(cell) == 1) for cell in cells]
+    return [parse_label(table, row, column) for row in rows]
 
 
 def _binary(cell: str) -> int | None:
@@ -54,13 +109,17 @@ def _class_name(table: Table, column: int, cells: list[str], columns: list[int])
     if "malignant" in map(str.lower, cells):
         return "malignant"
     unnamed = "positive" if len(columns) == 1 else f"class_{columns.index(column) + 1}"
-    return "_".join(words(table.columns[column])) or unnamed
+    return "_".join(label_words(table.columns[column])) or unnamed
 
 
 def _one_hot(table: Table, rows: Sequence[Row], column: int) -> list[dict[str, int]]:
-    diagnoses = ["_".join(words(row.cells.get(column, ""))) for row in rows]
-    if "" in diagnoses:
-        raise HarnessError(table.fault(rows[diagnoses.index("")], column, "it needs a diagnosis."))
+    cells = [row.cells.get(column, "") for row in rows]
+    diagnoses = ["_".join(label_words(cell)) for cell in cells]
+    if _are_codes(cells):
+        diagnoses = [f"class_{parse_number(cell):g}" for cell in cells]
+    for row, diagnosis in zip(rows, diagnoses, strict=True):
+        if diagnosis in ("", "nan", "na", "n_a", "null"):
+            raise HarnessError(table.fault(row, column, "it needs a diagnosis."))
     classes = sorted(set(diagnoses))
     if len(classes) > min(_MOST_CLASSES, max(len(rows) // 2, 2)):
         raise HarnessError(

@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.console import warn
+from harness.console import note
 from harness.data.benchmark import Benchmark
 from harness.data.catalog import BenchmarkSpec
-from harness.data.index import CaseRecord, Index, is_our_copy, updating
+from harness.data.index import CaseRecord, Index, Orientation, is_our_copy
 from harness.data.layouts import MASK_WORDS
 from harness.data.metadata import check_splits, describe, split_by_folders, split_by_shares
+from harness.data.orientation import orient_images
 from harness.data.storing import (
     benchmarks_on,
+    changing,
     check_new_name,
     check_shapes,
     check_truth_kept,
@@ -21,9 +23,10 @@ from harness.data.storing import (
 )
 from harness.data.truth import store_masks
 from harness.errors import HarnessError, counted, listed, unknown
+from harness.files.encoding import Encoding
 from harness.files.images import SUFFIXES
-from harness.files.masks import Encoding
-from harness.files.matching import IdFinder, fold, match, words
+from harness.files.matching import IdFinder, fold, words
+from harness.files.patterns import match_files, named_by
 from harness.files.sources import File, list_files, single_file
 from harness.files.tables import read_table
 from harness.metrics.registry import metrics_of
@@ -47,6 +50,9 @@ def add_dataset(
     shares: str | None = None,
     metric: str | None = None,
     stated: Encoding = Encoding(),
+    names: str | None = None,
+    orientation: Orientation | None = None,
+    as_given: bool = False,
     replace: bool = False,
 ) -> list[Benchmark]:
     """Copies the data into the workspace, and returns its one or two benchmarks."""
@@ -55,36 +61,43 @@ def add_dataset(
         raise HarnessError("A benchmark needs ground truth: give --masks DIR or --labels CSV.")
     image_files, mask_files = _pictures(images), _pictures(masks)
     if images and masks and images.resolve() == masks.resolve():
-        mask_files = [f for f in mask_files if MASK_WORDS & {*words("/".join(f.name.parts[1:]))}]
+        worded = [f for f in mask_files if MASK_WORDS & {*words("/".join(f.name.parts[1:]))}]
+        mask_files = [file for _, file in named_by(names, mask_files)] if names else worded
         taken = {file.name for file in mask_files}
         image_files = [file for file in image_files if file.name not in taken]
-    ids = _find_ids(image_files, mask_files, labels)
-    mask_of = _paired(mask_files, ids, masks)
+    ids = _find_ids(image_files, named_by(names, mask_files), labels, bool(names))
+    mask_of = _paired(mask_files, ids, masks, names)
     image_of = _paired(image_files, ids, images)
     if not masks and labels and images:
         ids = _labelled(ids, labels)
 
-    with updating(name, None) as index:
+    with changing(name, None) as index:
         before = index.model_copy(deep=True)
         index.cases = {case_id: CaseRecord(split="test") for case_id in ids}
-        index.sources = {}
         split_by_folders(index, mask_of or image_of)
         describe(index, labels, metadata, classes, groups, patient)
         if shares:
             split_by_shares(index, shares)
         check_splits(index)
         index.own_benchmarks = _specs(index, bool(masks), metric)
-        for case_id, mask in (store_masks(index, mask_of, stated, masks) if masks else {}).items():
+        for case_id, mask in (
+            store_masks(index, mask_of, stated, masks, as_given) if masks else {}
+        ).items():
             index.cases[case_id].mask = mask
         for case_id, image in store_images(
             index, {i: image_of[i] for i in ids if image_of}
         ).items():
             index.cases[case_id].image = image
-        check_shapes(index, exact=False)
+        index.orientation = orientation or index.orientation
+        orient_images(index)
+        check_shapes(index, exact=False, as_given=as_given)
         if not replace:
             check_truth_kept(before, index)
+        index.sources = {}
         record_sources(index, [*mask_of.values(), *([single_file(labels)] if labels else [])])
-    _warn_of_odd_masks(index)
+    masks_found = [case.mask for case in index.cases.values() if case.mask]
+    if empty := sum(not mask.area for mask in masks_found):
+        note(f"{empty:,} of the {len(masks_found):,} masks are empty.")
     return benchmarks_on(name)
 
 
@@ -97,14 +110,25 @@ def _pictures(path: Path | None) -> list[File]:
     return files
 
 
-def _find_ids(images: list[File], masks: list[File], labels: Path | None) -> list[str]:
+def _find_ids(
+    images: list[File], masks: list[tuple[str, File]], labels: Path | None, patterned: bool
+) -> list[str]:
     """The images' names; failing that the masks', less `_mask` and the like; or the labels'."""
     stems = [file.name.stem for file in images]
     finder = IdFinder(stems)
-    if stems and (not masks or any(finder.find(file.name.name) for file in masks)):
+    mask_ids = (
+        [name for name, _ in masks]
+        if patterned
+        else _without_affix([f.name.stem for _, f in masks])
+    )
+    if stems and (
+        any(finder.find(name) for name, _ in masks) or not any(map(IdFinder(mask_ids).find, stems))
+    ):
         ids = stems
     elif masks:
-        ids = _without_affix([file.name.stem for file in masks])
+        ids = mask_ids
+    elif patterned and not labels:
+        raise HarnessError("No mask has a name that fits --names. Write it like 'p{id}'.")
     else:
         assert labels
         table = read_table(single_file(labels))
@@ -136,16 +160,16 @@ def _stem(cell: str) -> str:
     return stem if whole_number or dot + suffix.lower() in SUFFIXES else name
 
 
-def _paired(files: list[File], ids: list[str], source: Path | None) -> dict[str, File]:
+def _paired(
+    files: list[File], ids: list[str], source: Path | None, pattern: str | None = None
+) -> dict[str, File]:
     if not files:
         return {}
-    matches = match([(file.name.name, file) for file in files], ids, source)
-    if matches.extra:
-        raise HarnessError(
-            f"{source} has files without a partner: {listed(matches.extra)}. Every mask needs its "
-            "image."
-        )
-    return dict(zip(ids, matches.items, strict=True))
+    found, extra = match_files(files, ids, source, pattern)
+    if extra:
+        advice = "Every mask needs its image."
+        raise HarnessError(f"{source} has files without a partner: {listed(extra)}. {advice}")
+    return dict(zip(ids, found, strict=True))
 
 
 def _labelled(ids: list[str], labels: Path) -> list[str]:
@@ -158,7 +182,7 @@ def _labelled(ids: list[str], labels: Path) -> list[str]:
         )
     kept = sorted({case_id for row in table.rows for case_id in finder.find(row.id)})
     if len(kept) < len(ids):
-        warn(f"Left out {counted(len(ids) - len(kept), 'image')} that {labels} does not list.")
+        note(f"Left out {counted(len(ids) - len(kept), 'image')} that {labels} does not list.")
     return kept
 
 
@@ -178,16 +202,3 @@ def _specs(index: Index, has_masks: bool, metric: str | None) -> dict[str, Bench
         )
         for name, (task, default) in tasks.items()
     }
-
-
-def _warn_of_odd_masks(index: Index) -> None:
-    shares = [
-        c.mask.area / (c.mask.shape[0] * c.mask.shape[1]) for c in index.cases.values() if c.mask
-    ]
-    if 2 * shares.count(0) > len(shares):
-        warn(f"{shares.count(0)} of the {len(shares)} masks are empty.")
-    if 2 * sum(share > 0.6 for share in shares) > len(shares):
-        warn(
-            "The lesion fills most of most images. The masks look inverted: lesion must be the "
-            "brighter value."
-        )

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
-from harness.console import progress, warn
+from harness.console import progress
 from harness.data.benchmark import Benchmark, all_benchmarks
 from harness.data.catalog import catalog
-from harness.data.index import CaseRecord, Index, StoredFile, signature
-from harness.errors import HarnessError, counted, listed
-from harness.files.images import shape_of
+from harness.data.image_sets import keep_meanings
+from harness.data.index import CaseRecord, Index, StoredFile, load_index, signature, updating
+from harness.errors import HarnessError, listed
+from harness.files.images import SUFFIXES, shape_of
 from harness.files.sources import File
+from harness.hashing import hash_file
 from harness.parallel import ordered_map
 
 
@@ -20,11 +23,20 @@ def check_new_name(name: str) -> str:
         raise HarnessError(f"'{name}' cannot name a benchmark. Use letters, digits, '-' and '_'.")
     taken = all_benchmarks()
     clash = [n for n in (name, f"{name}-diagnosis") if n in taken and taken[n].dataset != name]
-    if clash or name in catalog().benchmarks:
+    if clash or name in catalog().benchmarks or (name in catalog().datasets and name not in taken):
         raise HarnessError(
             f"There is already a benchmark '{[*clash, name][0]}'. Choose another name."
         )
     return name
+
+
+@contextmanager
+def changing(name: str, origin: str | None) -> Iterator[Index]:
+    """The data set's index, to change in a way that no stored run is misled by."""
+    with updating(name, origin) as index:
+        if (before := load_index(name)) and before.format == 1:
+            keep_meanings(name)
+        yield index
 
 
 def benchmarks_on(dataset: str) -> list[Benchmark]:
@@ -42,7 +54,7 @@ def store_images(index: Index, files: Mapping[str, File]) -> dict[str, StoredFil
     return dict(progress(ordered_map(store, files), len(files), "Copying images")) if files else {}
 
 
-def check_shapes(index: Index, exact: bool) -> None:
+def check_shapes(index: Index, exact: bool, as_given: bool = False) -> None:
     """A model's prediction is stretched from the image onto the mask, so they must correspond."""
     shapes = {
         i: (c.image.shape, c.mask.shape) for i, c in index.cases.items() if c.image and c.mask
@@ -51,18 +63,24 @@ def check_shapes(index: Index, exact: bool) -> None:
     if turned := [i for i in differing if shapes[i][0] == shapes[i][1][::-1]]:
         raise HarnessError(
             f"The masks of {listed(turned)} are transposed: their width is their image's height. "
-            "EXIF orientation is not applied, so save images and masks the same way up."
+            "Save images and masks the same way up, or check --orientation if you gave it."
         )
     if differing and exact:
         raise HarnessError(
             f"This is not the official data: the images of {listed(differing, 3)} differ in size "
             "from their masks. Import the publisher's files, or use --as NAME."
         )
-    if differing:
-        warn(
-            f"{counted(len(differing), 'image')} and their masks differ in size: "
-            f"{listed(differing, 3)}."
+    if (skewed := [i for i in differing if not _are_similar(*shapes[i])]) and not as_given:
+        raise HarnessError(
+            f"The images of {listed(skewed, 3)} differ in shape from their masks, so one of each "
+            "pair was cropped, padded or stretched. If both show the whole of the same view, "
+            "insist with --as-given."
         )
+
+
+def _are_similar(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    small, large = sorted((first, second))
+    return abs(large[1] * small[0] / large[0] - small[1]) <= 1 + small[1] / 100
 
 
 def check_truth_kept(before: Index, after: Index) -> None:
@@ -71,7 +89,7 @@ def check_truth_kept(before: Index, after: Index) -> None:
             "split": case.split,
             "ground truth": case.mask and case.mask.truth,
             "labels": case.labels,
-            "image": case.image and case.image.hash,
+            "image": case.image and case.image.identity,
             "patient": case.patient,
             **{f"subgroup ({group})": value for group, value in (case.groups or {}).items()},
         }
@@ -93,12 +111,9 @@ def check_truth_kept(before: Index, after: Index) -> None:
 
 def record_sources(index: Index, truth_files: Iterable[File]) -> None:
     """Notes where the truth came from, to hide it from models and to notice when it changes."""
-    places = {
-        file.location.parent if file.location.suffix.lower() not in _WHOLE else file.location
-        for file in truth_files
-    }
+    locations = {file.location for file in truth_files}
+    whole = {path for path in locations if path.suffix.lower() not in SUFFIXES}  # of many cases
+    places = whole | {path.parent for path in locations - whole}
     sources = {str(place.resolve()): signature(place) for place in places}
     index.sources = (index.sources or {}) | sources
-
-
-_WHOLE = {".zip", ".csv", ".tsv", ".txt"}  # files that hold the truth of many cases
+    index.truth_files = sorted({*(index.truth_files or ()), *map(hash_file, whole)})

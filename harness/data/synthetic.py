@@ -12,7 +12,7 @@ from harness.data.catalog import catalog
 from harness.data.index import CaseRecord, updating
 from harness.data.storing import store_images
 from harness.data.truth import store_masks
-from harness.files.masks import Encoding
+from harness.files.encoding import Encoding
 from harness.files.sources import File
 from harness.parallel import ordered_map
 

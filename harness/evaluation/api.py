@@ -9,7 +9,7 @@ from harness.console import warn
 from harness.errors import HarnessError
 from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
 from harness.evaluation.live import evaluate_live
-from harness.evaluation.options import Options
+from harness.evaluation.options import Options, OtherSeeds
 from harness.runner.settings import RunSettings
 from harness.submission.loading import load_submission
 
@@ -27,6 +27,8 @@ def evaluate(
     recipe: str | None = None,
     source: str | None = None,
     metrics: Sequence[str] = (),
+    force: bool = False,
+    other_seeds: OtherSeeds | None = None,
     **settings: Any,
 ) -> list[Evaluation]:
     """Scores and stores a submission, and returns one result for each benchmark and seed.
@@ -44,6 +46,8 @@ def evaluate(
         source=source,
         metrics=metrics,
         run=RunSettings(device, isolate),
+        force=force,
+        other_seeds=other_seeds,
     )
     if callable(submission):
         evaluations = evaluate_live(submission, name, settings, options)

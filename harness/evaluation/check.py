@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.console import note
 from harness.data.benchmark import Benchmark, open_benchmark
 from harness.errors import HarnessError
 from harness.evaluation.choosing import choose_benchmarks, prediction_files
+from harness.evaluation.from_files import PredictionFiles
 from harness.evaluation.from_model import ModelOutputs
 from harness.evaluation.options import Options
 from harness.evaluation.plan import check_files, plan
+from harness.evaluation.scoring import MaskScorer
 from harness.evaluation.trained import untrained
 from harness.runner.process import UntrainedModel
 from harness.submission.loading import Submission
@@ -67,7 +71,10 @@ def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
 def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iterator[str]:
     if not submission.manifest.model:
         for files in prediction_files(submission):
-            yield from files.problems(benchmark, options.split)
+            faults = list(files.problems(benchmark, options.split))
+            yield from faults
+            if not faults and not submission.manifest.as_given:
+                yield from _suspicions(files, benchmark, options.split)
         return
     try:
         for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
@@ -76,3 +83,10 @@ def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iter
                 job.source.try_out()
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
+
+
+def _suspicions(files: PredictionFiles, benchmark: Benchmark, split: str) -> Iterator[str]:
+    with TemporaryDirectory() as folder:
+        scorer = MaskScorer(benchmark.cases(split), Path(folder, "kept"), "Checking")
+        if suspicion := files.on(benchmark, split).score(scorer).suspicion:
+            yield str(suspicion.refusal(files.path.name, of_files=True))

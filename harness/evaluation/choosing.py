@@ -13,8 +13,7 @@ from harness.evaluation.trained import (
     checkpoints_for,
     needs_training,
 )
-from harness.files.masks import Encoding
-from harness.runner.sandbox import check_reach
+from harness.runner.reach import check_reach
 from harness.submission.loading import Submission
 
 
@@ -65,10 +64,10 @@ def prediction_files(submission: Submission) -> list[PredictionFiles]:
         _refuse_links_out(submission, paths)
     elif paths[0].is_symlink():
         check_reach(paths)
-    return [
-        PredictionFiles(path, Encoding(tuple(manifest.lesion_values), manifest.scale))
-        for path in paths
-    ]
+    id_list = submission.path(manifest.ids) if manifest.ids else None
+    if id_list and not submission.bare:
+        check_reach([id_list])
+    return [PredictionFiles(path, manifest, id_list) for path in paths]
 
 
 def _refuse_links_out(submission: Submission, paths: Sequence[Path]) -> None:

@@ -10,13 +10,15 @@ from harness.analysis import wording
 from harness.analysis.summary import Summary, summarise
 from harness.console import warn
 from harness.data.benchmark import Benchmark
+from harness.data.image_sets import meaning_in_format_1
+from harness.data.official import official_ids
 from harness.errors import HarnessError, listed
 from harness.evaluation.choosing import choose_benchmarks
 from harness.evaluation.options import Options
 from harness.evaluation.plan import Job, plan
 from harness.evaluation.runs import make_run, new_run
+from harness.evaluation.seeds import settle_seeds
 from harness.evaluation.trained import untrained
-from harness.files.matching import IdFinder
 from harness.metrics.registry import find_metric, metrics_of
 from harness.runner.process import UntrainedModel
 from harness.store import database, folders
@@ -24,6 +26,8 @@ from harness.store.connection import DatabaseUnusable
 from harness.store.records import Run, Sample
 from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
+from harness.submission.training_data import TrainingData
+from harness.workspace import is_read_only
 
 
 @dataclass(frozen=True)
@@ -114,55 +118,67 @@ def store_entry(
     manifest: Manifest,
     benchmark: Benchmark,
     options: Options,
+    whole: bool = False,
 ) -> list[Evaluation]:
-    """Runs an entry's seeds, then stores them together."""
+    """Runs an entry's seeds, then stores them together. `whole` says that it has no others."""
     sample = benchmark.sample(options.split)
     metrics = requested_metrics(options.metrics, sample)
     for case in benchmark.cases(options.split):
         if case.record.mask and sample.task == "segmentation":
             # Changed truth is noticed even if no run is needed.
             benchmark.index.read(case.record.mask)
-    runs = []
+    runs, history = [], [stored.run for stored in database.find_runs(removed=True)]
     for job in jobs:
         made = make_run(job, benchmark, sample, metrics)
-        kept = job.training.items is None  # saying nothing must not make a known leak vanish
+        training = _fixed_training(job, made, history)
         run = replace(
             made,
             description=manifest.description,
             authors=manifest.authors,
             url=manifest.url,
-            trained_on=made.trained_on if kept else job.training.items,
-            trained_ids=made.trained_ids if kept else job.training.ids,
+            trained_on=training.items,
+            trained_ids=training.ids,
+            trained_images=training.images,
         )
-        if run.record() != made.record():
-            folders.write_record(folders.run_folder(run.id), sample, run)
         runs.append(run)
-    finder = IdFinder(benchmark.index.cases if jobs[0].training.ids else ())
-    if jobs[0].training.ids and not any(map(finder.find, jobs[0].training.ids)):
-        warn(
-            f"No name in the ids: list is that of an image of {benchmark.name} here, so it shows "
-            "no leak. If the files were renamed for training, list their original IDs."
-        )
-    stored = database.find_runs(benchmark.name, options.split, [jobs[0].name])
-    database.save(sample, runs)
-    _warn_of_earlier([each.run for each in stored if each.current], runs, options)
+
+    def settle(before: list[Run]) -> list[Run]:
+        current = settle_seeds(before, runs, whole, options.other_seeds)
+        for run in runs:
+            folders.write_record(folders.run_folder(run.id), sample, run)
+        return current
+
+    database.save(sample, runs, settle)
     return [Evaluation(sample, run) for run in runs]
 
 
-def _warn_of_earlier(earlier: Sequence[Run], runs: Sequence[Run], options: Options) -> None:
-    new = runs[0]
-    if new.trained_on is None and (said := {i for run in earlier for i in run.trained_on or ()}):
-        warn(
-            f"{new.submission} was declared as trained on {listed(sorted(said))}, and this run "
-            "declares nothing. If that still holds, repeat the command with --trained-on."
-        )
-    others = {run.seed for run in earlier if run.version == new.version} - {r.seed for r in runs}
-    if others and options.seed is None:
-        warn(
-            f"The mean of {new.submission} includes earlier runs, of seeds "
-            f"{listed(map(str, sorted(others)))}. To drop one: "
-            f"harness remove {new.submission} -b {new.benchmark} --seed {max(others)}"
-        )
+def _fixed_training(job: Job, run: Run, history: Sequence[Run]) -> TrainingData:
+    """What the same weights or predictions were declared with keeps the images that it had then."""
+    same = [old for old in history if old.origin == "local" and _same_artefact(old, run)]
+    declared = job.training
+    if declared.items is None:  # saying nothing must not make a known leak vanish
+        last = next((old for old in reversed(same) if old.trained_on is not None), None)
+        if last is None:
+            return declared
+        declared = TrainingData(last.trained_on, last.trained_ids, last.trained_images)
+    images = dict(declared.images)
+    for item in declared.items or ():
+        if "ids:" in item or official_ids(item) is not None:  # a list says itself what it holds
+            continue
+        if first := next((old for old in same if item in (old.trained_on or ())), None):
+            digest = first.trained_images.get(item) or meaning_in_format_1(item)
+            images |= {item: digest} if digest else {}
+    return replace(declared, images=images)
+
+
+def _same_artefact(old: Run, run: Run) -> bool:
+    namesake = old.submission == run.submission
+    if old.artefact == run.artefact or (namesake and old.predictions == run.predictions):
+        return True
+    # Format 1 has no hash of the weights alone, so a model is known by its name and code.
+    by_code = run.provenance["kind"] != "predictions" and "training" not in run.provenance
+    same_code = namesake and (old.version, old.seed) == (run.version, run.seed)
+    return by_code and same_code and not (old.artefact or old.error)
 
 
 def _evaluate_on(
@@ -177,12 +193,13 @@ def _evaluate_on(
         )
     try:
         for jobs in plan(submission, benchmark, options):
-            yield store_entry(jobs, submission.manifest, benchmark, options)
+            whole = options.seed is None and not submission.bare
+            yield store_entry(jobs, submission.manifest, benchmark, options, whole)
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
     except HarnessError as error:
         failed = new_run(submission.entry_name(options.recipe), sample, options.seed or 0, "", "")
-        if not isinstance(error, DatabaseUnusable):
+        if not isinstance(error, DatabaseUnusable) and not is_read_only():
             database.save_failure(replace(failed, error=str(error)))
         raise
 

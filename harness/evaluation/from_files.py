@@ -1,6 +1,7 @@
 """Predictions that come as files: a mask for each image, or a table of probabilities."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -9,27 +10,32 @@ import numpy as np
 from harness.console import note
 from harness.data.benchmark import Benchmark, Case
 from harness.errors import HarnessError, counted, listed
+from harness.evaluation.run_lengths import masks_of_table
 from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_probabilities
+from harness.files.bundles import runs_column, stack_length, unstacked
+from harness.files.encoding import Encoding
 from harness.files.images import SUFFIXES
 from harness.files.levels import Raster, Survey
-from harness.files.masks import Encoding, Rule, decide, read_together
+from harness.files.masks import Rule, decide, read_together
 from harness.files.matching import IdFinder, match, words
-from harness.files.sources import File, list_files
+from harness.files.patterns import match_files, named_by
+from harness.files.sources import File, list_files, single_file
 from harness.files.tables import find_class_columns, parse_number, read_table
-from harness.hashing import hash_bytes, hash_json
+from harness.hashing import hash_bytes, hash_file, hash_json
 from harness.parallel import ordered_map
 from harness.store.records import Task
+from harness.submission.manifest import Manifest
 
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
 _MOST_ROWS_NAMED = 20
 
 
 class PredictionFiles:
-    """A folder, zip or table, before any benchmark is chosen."""
+    """A folder, archive or table, before any benchmark is chosen."""
 
-    def __init__(self, path: Path, stated: Encoding = Encoding()) -> None:
-        self.path, self.stated = path, stated
-        files = list_files(path)
+    def __init__(self, path: Path, manifest: Manifest, id_list: Path | None = None) -> None:
+        self.path, self.manifest, self.stated = path, manifest, manifest.encoding
+        self.files = files = list_files(path)
         self.pictures = [file for file in files if file.suffix in SUFFIXES]
         tables = [file for file in files if file.suffix in _TABLES]
         self.tables = [file for file in tables if file.suffix != ".txt"] or tables
@@ -43,6 +49,27 @@ class PredictionFiles:
                 f"{path} holds neither masks ({listed(sorted(SUFFIXES), 20)}) nor a CSV of "
                 f"probabilities, and no submission.toml: {found}."
             )
+        if len(self.pictures) == 1 and self.pictures[0].suffix == ".npy":
+            self._unstack(single_file(id_list) if id_list else None)
+        elif id_list:
+            raise HarnessError(f"--ids is for one .npy file of all masks, and {path} is not that.")
+
+    def _unstack(self, id_list: File | None) -> None:
+        [stack] = self.pictures
+        if not id_list and len(self.tables) == 1 and stack_length(stack):
+            [id_list] = self.tables
+        if id_list:
+            self.pictures, self.tables = unstacked(stack, id_list), []
+        elif length := stack_length(stack):
+            raise HarnessError(
+                f"{stack} holds {length:,} masks without their names. List their IDs in a file, "
+                "one a line and in the order of the array, and give --ids FILE."
+            )
+
+    @cached_property
+    def artefact(self) -> str:
+        """A hash of all the files, whichever of them a split needs."""
+        return hash_json(sorted(hash_file(path) for path in {f.location for f in self.files}))
 
     def table(self) -> File:
         if len(self.tables) != 1:
@@ -54,15 +81,13 @@ class PredictionFiles:
 
     def ids_found(self, task: Task, ids: list[str]) -> int:
         finder = IdFinder(ids)
-        if task == "segmentation":
-            names = [file.name.name for file in self.pictures]
+        names = []
+        if task == "segmentation" and self.pictures:
+            names = [name for name, _ in named_by(self.manifest.names, self.pictures)]
         elif len(self.tables) == 1 and len(self.pictures) < len(ids):
-            names = [
-                row.id
-                for row in read_table(self.table(), lambda cell: bool(finder.find(cell))).rows
-            ]
-        else:
-            names = []
+            rows = read_table(self.table(), lambda cell: bool(finder.find(cell))).rows
+            holds_masks = runs_column([row.cells for row in rows]) is not None
+            names = [row.id for row in rows] if holds_masks == (task == "segmentation") else []
         return len({case_id for name in names for case_id in finder.find(name)})
 
     def on(self, benchmark: Benchmark, split: str) -> "MaskFiles | ProbabilityTable":
@@ -78,11 +103,12 @@ class PredictionFiles:
         except HarnessError as error:
             yield str(error)
         finder = IdFinder(cases if benchmark.task == "segmentation" else ())
-        pairs = [(file, cases[i]) for file in self.pictures for i in finder.find(file.name.name)]
+        named = named_by(self.manifest.names, self.pictures)
+        pairs = [(file, cases[i]) for name, file in named for i in finder.find(name)]
 
         def inspect(pair: tuple[File, Case]) -> Survey | HarnessError:
             try:
-                return _decode(*pair).survey
+                return _decode(*pair, self.stated).survey
             except HarnessError as error:
                 return error
 
@@ -91,36 +117,34 @@ class PredictionFiles:
         survey = reduce(Survey.__or__, (s for s in surveys if isinstance(s, Survey)), Survey())
         rule = decide(survey, self.stated, self.path) if survey.colour.values else Rule()
         for file, case in pairs if rule.colour and rule.alpha else ():
-            if not rule.apply(_decode(file, case), case.shape):
+            if not rule.apply(_decode(file, case, self.stated), case.shape):
                 yield f"Colour and opacity (alpha) show different masks in {file}."
 
 
 class MaskFiles:
     def __init__(self, source: PredictionFiles, benchmark: Benchmark, split: str) -> None:
         self.source, self.cases = source, benchmark.cases(split)
-        if not source.pictures:
-            raise HarnessError(
-                f"{benchmark.name} is a segmentation benchmark and needs masks, but {source.path} "
-                "has only a table. Choose a diagnosis benchmark: `harness data list`."
+        if source.pictures:
+            ids, others = [case.id for case in self.cases], list(benchmark.index.cases)
+            files, extra = match_files(
+                source.pictures, ids, source.path, source.manifest.names, "mask file", others
             )
-        named = [(file.name.name, file) for file in source.pictures]
-        matches = match(
-            named, [case.id for case in self.cases], source.path, "mask file", benchmark.index.cases
-        )
-        self._case_of = {file: case for case, file in zip(self.cases, matches.items, strict=True)}
-        if matches.extra:
-            note(
-                f"Ignored {counted(len(matches.extra), 'extra file')}: {listed(matches.extra, 3)}."
-            )
+            if extra:
+                note(f"Ignored {counted(len(extra), 'extra file')}: {listed(extra, 3)}.")
+        else:
+            files = masks_of_table(source.table(), benchmark, self.cases, source.manifest)
+        self._case_of = dict(zip(files, self.cases, strict=True))
 
     @cached_property
     def content(self) -> str:
-        return hash_json([hash_bytes(file.read()) for file in self._case_of])
+        files = hash_json([hash_bytes(file.read()) for file in self._case_of])
+        stated = self.source.stated
+        return files if stated == Encoding() else hash_json(files, asdict(stated))
 
     def score(self, scorer: MaskScorer) -> Scores:
         def read(file: File, rule: Rule) -> tuple[Survey, ScoredImage | None]:
             case = self._case_of[file]
-            raster = _decode(file, case)
+            raster = _decode(file, case, self.source.stated)
             prediction = rule.apply(raster, case.shape)
             return raster.survey, scorer.score(case, prediction) if prediction else None
 
@@ -130,8 +154,8 @@ class MaskFiles:
         return scorer.scores
 
 
-def _decode(file: File, case: Case) -> Raster:
-    raster = Raster(file.read(), file)
+def _decode(file: File, case: Case, stated: Encoding) -> Raster:
+    raster = Raster(file.read(), file, stated)
     refuse_transposed(raster.shape, case, file)
     return raster
 

@@ -13,7 +13,7 @@ from harness.data.benchmark import Benchmark, Case
 from harness.errors import HarnessError, listed
 from harness.evaluation.from_files import refuse_transposed
 from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_probabilities
-from harness.files.matching import words
+from harness.files.matching import label_words, words
 from harness.metrics.prediction import Prediction
 from harness.parallel import ordered_map
 from harness.runner.inputs import model_input, picture_area
@@ -125,22 +125,26 @@ class ModelOutputs:
             )
         if self.logits:
             values = softmax(values) if self.model.activation == "softmax" else expit(values)
-        spelt = [words(name) for name in declared]
-        return values[[spelt.index(words(name)) for name in self.classes]].clip(0, 1)
+        return values[[_outputs_named(name, declared)[0] for name in self.classes]].clip(0, 1)
 
 
 def check_task(model: Model, benchmark: Benchmark) -> None:
-    declared = [words(name) for name in model.classes]
-    if declared and benchmark.task == "segmentation":
+    if model.classes and benchmark.task == "segmentation":
         raise HarnessError(
             f"The model declares `classes`, but {benchmark.name} is a segmentation benchmark."
         )
-    if any(declared.count(words(name)) != 1 for name in benchmark.classes):
+    if any(len(_outputs_named(name, model.classes)) != 1 for name in benchmark.classes):
         raise HarnessError(
             f"{benchmark.name} is a diagnosis benchmark, so `classes` must name each of "
             f"{listed(benchmark.classes)} once, in the order of the model's outputs. "
             f"It has: {listed(model.classes) or 'nothing'}."
         )
+
+
+def _outputs_named(name: str, declared: Sequence[str]) -> list[int]:
+    return [
+        at for at, each in enumerate(declared) if words(name) in (words(each), label_words(each))
+    ]
 
 
 def _within(

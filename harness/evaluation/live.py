@@ -20,7 +20,7 @@ from harness.files.text import validate
 from harness.hashing import hash_bytes, hash_json
 from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
 from harness.submission.manifest import Manifest
-from harness.submission.training_data import resolve_training_data
+from harness.submission.training_data import refuse_ambiguous_lists, resolve_training_data
 
 
 class _InProcess:
@@ -53,7 +53,9 @@ def evaluate_live(
         )
     is_module = hasattr(model, "state_dict")
     described: dict[str, Any] = {
-        key: settings.pop(key) for key in ("description", "authors", "url") if key in settings
+        key: settings.pop(key)
+        for key in ("description", "authors", "url", "as_given")
+        if key in settings
     }
     table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
     manifest = validate(
@@ -74,14 +76,17 @@ def evaluate_live(
             )
             # Live state cannot be hashed reliably, so a live model is always run.
             content = hash_json(time.time_ns())
+            refuse_ambiguous_lists(training, benchmark, options.split)
             job = Job(
                 name,
                 options.seed or 0,
                 version,
                 content,
+                _weights_hash(model) if is_module else version,
                 training,
                 outputs,
                 {"kind": "module" if is_module else "function"},
+                as_given=manifest.as_given,
             )
             evaluations += store_entry([job], manifest, benchmark, options)
     except ModelError as error:
@@ -95,3 +100,10 @@ def _code(model: Any, is_module: bool) -> str:
     except (OSError, TypeError):
         source = getattr(model, "__qualname__", type(model).__qualname__)
     return hash_bytes((source + (repr(model) if is_module else "")).encode())
+
+
+def _weights_hash(module: Any) -> str:
+    import torch
+
+    tensors = (value for value in module.state_dict().values() if torch.is_tensor(value))
+    return hash_json([hash_bytes(each.cpu().float().numpy().tobytes()) for each in tensors])

@@ -11,13 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from harness.analysis.leakage import LeakFinder
+from harness.analysis.tries import count_tries
 from harness.data.benchmark import all_benchmarks
 from harness.errors import HarnessError, listed
+from harness.evaluation.seeds import settle_seeds
 from harness.evaluation.upkeep import find_named
 from harness.hashing import hash_json
 from harness.store import database, folders
 from harness.store.checking import KnownLeak, contradictions, truth_of
-from harness.store.records import Run, Sample
+from harness.store.histories import key_of
+from harness.store.records import Run, Sample, latest_of_each_seed
 from harness.store.transfer import Packed, read_pack, write_pack
 from harness.submission.manifest import SLUG
 from harness.workspace import lock
@@ -44,10 +47,22 @@ def pack(
         raise HarnessError(f"{listed(failed)} has only failed runs. See: harness show {failed[0]}")
     database.load_columns([stored.run for stored in history])
     packed, benchmarks = [], all_benchmarks()
-    for run in (stored.run for stored in history):
-        sample = database.load_sample(run)
-        leak = LeakFinder(sample, benchmarks).of([run])
-        packed.append(Packed(sample, run, KnownLeak(**asdict(leak)) if leak else None))
+    everything = [
+        stored.run
+        for stored in database.find_runs(benchmark and benchmark.lower(), None, names, removed=True)
+    ]
+    for stored in history:
+        run, sample = stored.run, database.load_sample(stored.run)
+        finder = LeakFinder(sample, benchmarks.get(run.benchmark))
+        leak = finder.of([run])
+        # What only this workspace knows travels with the run.
+        known = {
+            "tries": count_tries([other for other in everything if key_of(other) == key_of(run)]),
+            "doubt": finder.doubt([run]),
+        }
+        run = replace(run, provenance=run.provenance | known)
+        found = KnownLeak(**asdict(leak)) if leak else None
+        packed.append(Packed(sample, run, found, stored.current))
     kept = [
         s.run.id for s in history if predictions and s.current and folders.has_predictions(s.run)
     ]
@@ -74,7 +89,7 @@ def import_pack(path: Path, rename: str | None = None, merge: bool = False) -> l
         due = {key: _is_due(history, merge) for key, history in entries.items()}
         for key, history in entries.items():
             if due[key]:
-                _store(history)
+                _store(history, merge)
     return [Arrival(key[0], h[-1].sample, len(h) * due[key]) for key, h in entries.items()]
 
 
@@ -89,7 +104,8 @@ def _as_imported(each: Packed, rename: str | None) -> Run:
     provenance = {k: v for k, v in run.provenance.items() if k != "leak"} | {"packed": each.packed}
     if each.leak and each.leak.count:
         provenance["leak"] = each.leak.model_dump()
-    return replace(run, id=key[:20], submission=name, origin="imported", provenance=provenance)
+    run = replace(run, provenance=provenance, trained_images={}, reads=[])
+    return replace(run, id=key[:20], submission=name, origin="imported")
 
 
 def _checked(each: Packed, truths: dict, path: Path) -> Packed:
@@ -146,14 +162,23 @@ def _is_due(history: Sequence[Packed], merge: bool) -> bool:
     return True
 
 
-def _store(history: Sequence[Packed]) -> None:
+def _store(history: Sequence[Packed], merge: bool) -> None:
+    current = [each.run for each in history if each.current]
+    if history[0].current is None:
+        current = latest_of_each_seed([each.run for each in history])
+
+    def settle(before: list[Run]) -> list[Run]:
+        if not merge or not current:
+            return current
+        return settle_seeds(before, current, whole=False, choice="keep")
+
     for sample, group in groupby(history, key=lambda each: each.sample):
         runs = list(group)
         new = [f for each in runs if not (f := folders.run_folder(each.run.id)).exists()]
         try:
             for each in runs:
                 _write_folder(each)
-            database.save(sample, [each.run for each in runs])
+            database.save(sample, [each.run for each in runs], settle)
         except BaseException:
             for folder in new:
                 folders.discard(folder)

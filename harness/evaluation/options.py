@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
+from harness.errors import HarnessError
 from harness.runner.settings import RunSettings
+
+OtherSeeds = Literal["keep", "drop"]
 
 
 @dataclass(frozen=True)
@@ -18,3 +22,13 @@ class Options:
     metrics: Sequence[str] = ()
     """Slow metrics to compute as well."""
     run: RunSettings = field(default_factory=RunSettings)
+    force: bool = False
+    """Run a model again, though nothing is known to have changed."""
+    made_by_job: bool = False
+    """The runs are a job's, and are taken as it left them, isolated or not."""
+    other_seeds: OtherSeeds | None = None
+    """What becomes of an entry's other seeds when one gets new predictions."""
+
+    def __post_init__(self) -> None:
+        if self.other_seeds not in (None, "keep", "drop"):
+            raise HarnessError(f"--other-seeds is keep or drop, not '{self.other_seeds}'.")

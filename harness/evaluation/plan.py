@@ -1,6 +1,6 @@
 """Works out which runs a submission and a command's options ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,15 +15,25 @@ from harness.evaluation.trained import (
     may_use_checkpoints,
     needs_training,
     trained_on_benchmark,
+    training_data_of,
     untrained,
 )
 from harness.hashing import hash_json
-from harness.runner.process import ModelProcess, will_isolate
-from harness.runner.sandbox import check_reach
-from harness.submission.identity import content_of, version_of
+from harness.runner.consent import will_isolate
+from harness.runner.environment import state_of_reach
+from harness.runner.process import ModelProcess
+from harness.runner.reach import check_reach
+from harness.submission.checkpoints import Checkpoint
+from harness.submission.identity import artefact_of, content_of, version_of
 from harness.submission.loading import Submission
 from harness.submission.manifest import Model
-from harness.submission.training_data import TrainingData, resolve_training_data
+from harness.submission.training_data import (
+    TrainingData,
+    refuse_ambiguous_lists,
+    resolve_training_data,
+)
+
+_KEPT_IN_THE_RUN = ("trained_ids", "trained_images")
 
 
 class Source(Protocol):
@@ -38,111 +48,126 @@ class Job:
     seed: int
     version: str
     content: str
+    artefact: str
     training: TrainingData
     source: Source
     provenance: dict[str, Any]
+    reads: list[str] = field(default_factory=list)
+    reusable: bool = False
+    """Whether a stored run may stand in for this one, if its `reads` still hold."""
     isolated: bool = False
     """Whether it would run in isolation, so that a run made without cannot stand in for it."""
+    as_given: bool = False
+    """Store it even if it looks misread."""
 
 
 def plan(
     submission: Submission, benchmark: Benchmark, options: Options, most_cases: int | None = None
 ) -> list[list[Job]]:
     """The jobs of each entry that the submission makes on a benchmark: one entry, as a rule."""
-    manifest = submission.manifest
     added = resolve_training_data(options.trained_on, Path())
-    declared = resolve_training_data(manifest.trained_on, submission.folder) | added
-    if manifest.model is None:
-        if options.recipe or options.source:
-            raise HarnessError(
-                f"--recipe and --from choose checkpoints, and {manifest.name} holds predictions."
-            )
-        sources = [files.on(benchmark, options.split) for files in prediction_files(submission)]
-        version = version_of(submission)
-        return [
-            [
-                Job(
-                    manifest.name,
-                    seed,
-                    version,
-                    source.content,
-                    declared,
-                    source,
-                    {"kind": "predictions"},
-                )
-                for seed, source in zip(
-                    _seeds(submission, len(sources), options), sources, strict=True
-                )
-            ]
-        ]
+    declared = resolve_training_data(submission.manifest.trained_on, submission.folder) | added
+    refuse_ambiguous_lists(declared, benchmark, options.split)
+    if submission.manifest.model is None:
+        return [_file_jobs(submission, benchmark, options, declared)]
 
     check_files(submission)
-    cases, version = (
-        benchmark.cases(options.split, images=True)[:most_cases],
-        version_of(submission),
-    )
-
-    def job(
-        name: str,
-        seed: int,
-        version: str,
-        weights: Path | None,
-        training: TrainingData,
-        record: dict[str, Any],
-    ) -> Job:
-        fitted = _with_settings(submission, record.get("model", {}))
-        source = ModelOutputs(
-            fitted.model, ModelProcess(fitted, weights, options.run), benchmark, cases
-        )
-
-        # New images under the same truth must be run again.
-        content = hash_json(content_of(submission, weights), [case.image_hash for case in cases])
-        provenance = {"kind": "module" if submission.model.entry else "function"}
-        provenance |= {"citation": manifest.citation} if manifest.citation else {}
-        return Job(
-            name,
-            seed,
-            version,
-            content,
-            training,
-            source,
-            provenance | ({"training": record} if record else {}),
-            will_isolate(options.run),
-        )
-
-    trained = (
-        checkpoints_for(submission, benchmark, options)
-        if may_use_checkpoints(submission, options)
-        else {}
-    )
-    if not trained and needs_training(submission, options):
-        raise untrained(submission, benchmark, options)
-    if not trained:
-        weights: list[Path | None] = [*map(submission.path, manifest.model.weights)] or [None]
-        seeds = _seeds(submission, len(weights), options)
+    job = _ModelJobs(submission, benchmark, options, most_cases)
+    trained = {}
+    if may_use_checkpoints(submission, options):
+        trained = checkpoints_for(submission, benchmark, options)
+    if trained:
         return [
-            [
-                job(submission.entry_name(), s, version, w, declared, {})
-                for s, w in zip(seeds, weights, strict=True)
-            ]
+            [job.of_checkpoint(checkpoint, recipe, added) for checkpoint in checkpoints]
+            for recipe, checkpoints in trained.items()
         ]
-    source_name = trained_on_benchmark(benchmark, options)
-    return [
-        [
-            job(
-                submission.entry_name(
-                    recipe, None if source_name == benchmark.name else source_name
-                ),
-                checkpoint.seed,
-                hash_json(version, recipe, source_name),
-                checkpoint.weights,
-                TrainingData(checkpoint.record["trained_on"]) | added,
-                checkpoint.record,
+    if needs_training(submission, options):
+        raise untrained(submission, benchmark, options)
+    weights: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
+    seeds = _seeds(submission, len(weights), options)
+    return [[job.of_weights(w, seed, declared) for seed, w in zip(seeds, weights, strict=True)]]
+
+
+def _file_jobs(
+    submission: Submission, benchmark: Benchmark, options: Options, training: TrainingData
+) -> list[Job]:
+    manifest = submission.manifest
+    if options.recipe or options.source:
+        raise HarnessError(
+            f"--recipe and --from choose checkpoints, and {manifest.name} holds predictions."
+        )
+    every, jobs = prediction_files(submission), []
+    for seed, files in zip(_seeds(submission, len(every), options), every, strict=True):
+        source = files.on(benchmark, options.split)
+        jobs.append(
+            Job(
+                manifest.name,
+                seed,
+                version_of(submission),
+                source.content,
+                files.artefact,
+                training,
+                source,
+                provenance={"kind": "predictions"},
+                reads=[source.content[:12]],
+                reusable=not options.force,
+                as_given=manifest.as_given,
             )
-            for checkpoint in checkpoints
-        ]
-        for recipe, checkpoints in trained.items()
-    ]
+        )
+    return jobs
+
+
+class _ModelJobs:
+    def __init__(
+        self, submission: Submission, benchmark: Benchmark, options: Options, most: int | None
+    ) -> None:
+        self.submission, self.benchmark, self.options = submission, benchmark, options
+        self.cases = benchmark.cases(options.split, images=True)[:most]
+        self.reads = state_of_reach(submission)
+        # Without isolation, a user's model may read any file at all.
+        self.isolated = will_isolate(options.run)
+        self.known = self.isolated or submission.is_shipped or options.made_by_job
+
+    def of_weights(
+        self,
+        weights: Path | None,
+        seed: int,
+        training: TrainingData,
+        record: dict[str, Any] | None = None,
+    ) -> Job:
+        submission, manifest = self.submission, self.submission.manifest
+        fitted = _with_settings(submission, record["model"] if record else {})
+        process = ModelProcess(fitted, weights, self.options.run)
+        provenance: dict[str, Any] = {"kind": "module" if submission.model.entry else "function"}
+        provenance |= {"citation": manifest.citation} if manifest.citation else {}
+        provenance |= {"training": record} if record else {}
+        return Job(
+            submission.entry_name(),
+            seed,
+            version_of(submission),
+            # New images under the same truth must be run again.
+            hash_json(content_of(submission, weights), [case.image_hash for case in self.cases]),
+            artefact_of(submission, weights),
+            training,
+            ModelOutputs(fitted.model, process, self.benchmark, self.cases),
+            provenance,
+            reads=self.reads,
+            reusable=self.known and not self.options.force,
+            isolated=self.isolated,
+            as_given=manifest.as_given,
+        )
+
+    def of_checkpoint(self, checkpoint: Checkpoint, recipe: str, added: TrainingData) -> Job:
+        source = trained_on_benchmark(self.benchmark, self.options)
+        record = {k: v for k, v in checkpoint.record.items() if k not in _KEPT_IN_THE_RUN}
+        training = training_data_of(checkpoint) | added
+        return replace(
+            self.of_weights(checkpoint.weights, checkpoint.seed, training, record),
+            name=self.submission.entry_name(
+                recipe, None if source == self.benchmark.name else source
+            ),
+            version=hash_json(checkpoint.version, recipe, source),
+        )
 
 
 def check_files(submission: Submission) -> None:

@@ -15,6 +15,10 @@ from harness.metrics import classification
 from harness.metrics.pair import Pair
 from harness.metrics.prediction import Prediction
 from harness.metrics.segmentation import METRICS
+from harness.plausibility.masks import MOST_SKETCHES, suspect_masks
+from harness.plausibility.placement import Sketch
+from harness.plausibility.probabilities import suspect_probabilities
+from harness.plausibility.suspicion import Suspicion
 
 PROTOCOL = 1
 """The version of how files and model outputs become predictions."""
@@ -29,6 +33,7 @@ class Scores:
     warnings: list[str]
     histograms: np.ndarray | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
+    suspicion: Suspicion | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class ScoredImage:
     histograms: np.ndarray | None
     resized: bool
     kept: bytes
+    sketch: Sketch | None
 
 
 class MaskScorer:
@@ -48,6 +54,7 @@ class MaskScorer:
     ) -> None:
         self.cases, self.keep_in, self.label = cases, keep_in, label
         self.metrics = [m for m in METRICS.values() if not m.on_request or m.key in requested]
+        self.sketched = {case.id for case in cases[:: -(-len(cases) // MOST_SKETCHES)]}
         self.scores: Scores
 
     def score(self, case: Case, prediction: Prediction) -> ScoredImage:
@@ -55,14 +62,17 @@ class MaskScorer:
         metrics = [m for m in self.metrics if soft or not m.soft_only]
         values = {m.key: (m.curve or m.compute)(pair) for m in metrics}
         histograms = pair.histograms if soft else None
+        sketch = Sketch.of(pair.truth, prediction) if case.id in self.sketched else None
+        values = pair.counts() | values
         return ScoredImage(
-            case.id, pair.counts() | values, histograms, prediction.resized, prediction.to_bytes()
+            case.id, values, histograms, prediction.resized, prediction.to_bytes(), sketch
         )
 
     def collect(self, images: Iterator[ScoredImage]) -> None:
         position = {case.id: i for i, case in enumerate(self.cases)}
         n, resized, digests = len(position), 0, {}
         columns: dict[str, np.ndarray] = {}
+        sketches = []
         histograms = np.zeros((n, 2, 256), np.int32)
         self.keep_in.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(self.keep_in, "w") as archive:
@@ -75,6 +85,8 @@ class MaskScorer:
                     columns[name][position[image.id]] = value
                 if image.histograms is not None:
                     histograms[position[image.id]] = image.histograms
+                if image.sketch:
+                    sketches.append(image.sketch)
                 archive.writestr(image.id, image.kept)
                 digests[image.id], resized = hash_bytes(image.kept), resized + image.resized
         for name, curves in columns.items():
@@ -85,33 +97,20 @@ class MaskScorer:
             columns=columns,
             metric_versions={m.key: m.version for m in self.metrics if m.key in columns},
             predictions=hash_json(digests),
-            warnings=_mask_warnings(columns, soft) if columns else [],
+            warnings=_mask_warnings(columns) if columns else [],
             histograms=soft,
             provenance={"resized": resized > 0},
+            suspicion=suspect_masks(list(position), columns["mcc"], sketches, soft)
+            if len(digests) == n
+            else None,
         )
 
 
-def _mask_warnings(columns: dict[str, np.ndarray], histograms: np.ndarray | None) -> list[str]:
-    tp, fp, fn = columns["tp"], columns["fp"], columns["fn"]
-    n, warnings = len(tp), []
-    empty, equal = int((tp + fp == 0).sum()), int(((fp + fn == 0) & (tp > 0)).sum())
-    if columns["mcc"].mean() < -0.2:
-        warnings.append(
-            "The masks look inverted: the lesion must be the brighter value. They were scored as "
-            "given."
-        )
-    if 2 * empty > n:
-        warnings.append(f"{empty} of the {n} predicted masks are empty. They were scored as given.")
-    if 2 * equal > (tp + fn > 0).sum():
-        warnings.append(
-            f"{equal} of the {n} predictions are equal to the ground truth, pixel for pixel."
-        )
-    if histograms is not None and (peak := np.flatnonzero(histograms.any(axis=(0, 1)))[-1]) < 200:
-        warnings.append(
-            f"The soft maps are faint: their maximum is {peak} of 255. They were scored as given; "
-            "check for a second sigmoid or another scale."
-        )
-    return warnings
+def _mask_warnings(columns: dict[str, np.ndarray]) -> list[str]:
+    missed = (columns["tp"] + columns["fp"] == 0) & (columns["fn"] > 0)
+    if 2 * missed.sum() > len(missed):
+        return [f"{missed.sum()} of the {len(missed)} predicted masks are empty, and score 0."]
+    return []
 
 
 def score_probabilities(
@@ -119,19 +118,16 @@ def score_probabilities(
 ) -> Scores:
     """`probabilities` is cases × classes."""
     columns: dict[str, np.ndarray] = {}
-    warnings = []
-    metrics = classification.metrics(classes)
-    for name, predicted in zip(classes, probabilities.astype(float).T, strict=True):
-        labels = np.array([case.labels[name] for case in cases], float)
-        columns |= {f"label_{name}": labels, f"probability_{name}": predicted.copy()}
-        auc = metrics[f"auc_{name}"].value(columns)
-        if auc is not None and auc < 0.35:
-            warnings.append(
-                f"The probabilities of {name} look inverted, or are another class's (AUC "
-                f"{auc:.2f}). They were scored as given."
-            )
-        if np.array_equal(labels, predicted):
-            warnings.append(f"The probabilities of {name} are equal to the ground truth.")
-    versions = {key: metric.version for key, metric in metrics.items()}
-    digest = hash_json(probabilities.astype(float).tolist())
-    return Scores(columns, versions, digest, warnings, provenance={"resized": False})
+    labels = np.array([[case.labels[name] for case in cases] for name in classes], float)
+    predicted = probabilities.astype(float).T.copy()
+    for at, name in enumerate(classes):
+        columns |= {f"label_{name}": labels[at], f"probability_{name}": predicted[at]}
+    versions = {key: metric.version for key, metric in classification.metrics(classes).items()}
+    return Scores(
+        columns,
+        versions,
+        predictions=hash_json(predicted.T.tolist()),
+        warnings=[],
+        provenance={"resized": False},
+        suspicion=suspect_probabilities(classes, labels, predicted),
+    )

@@ -1,14 +1,18 @@
 """Which of the checkpoints that `harness train` made an evaluation uses."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.data.benchmark import Benchmark, all_benchmarks, open_benchmark
+from harness.data.catalog import catalog
+from harness.data.holdout import settings_hash
+from harness.data.image_sets import meaning_in_format_1
 from harness.errors import HarnessError, listed, unknown
 from harness.evaluation.options import Options
 from harness.submission.checkpoints import Checkpoint, find_checkpoints, trained_variants
-from harness.submission.identity import version_of
 from harness.submission.loading import Submission
+from harness.submission.training_data import TrainingData, resolve_training_data
 
 
 def untrained(submission: Submission, benchmark: Benchmark, options: Options) -> HarnessError:
@@ -28,9 +32,7 @@ def untrained(submission: Submission, benchmark: Benchmark, options: Options) ->
     command = " ".join([f"harness train {folder} -b {source}", *words])
     if "train" not in benchmark.sizes and not options.source:
         command = f"harness train {folder} -b OTHER, then this command with --from OTHER"
-    have = [
-        f"--recipe {recipe} --from {on}" for recipe, on in trained_variants(version_of(submission))
-    ]
+    have = [f"--recipe {recipe} --from {on}" for recipe, on in trained_variants(submission)]
     return HarnessError(
         f"{name} has no trained weights for {source}, and random weights are never scored. Set "
         f"`weights` in its manifest, or run: {command}"
@@ -62,15 +64,32 @@ def checkpoints_for(
     submission: Submission, benchmark: Benchmark, options: Options
 ) -> dict[str, list[Checkpoint]]:
     """By recipe: the one asked for, else `standard`, else whichever have been trained."""
-    version, source = version_of(submission), trained_on_benchmark(benchmark, options)
-    trained = [recipe for recipe, on in trained_variants(version) if on == source]
+    source = trained_on_benchmark(benchmark, options)
+    trained = [recipe for recipe, on in trained_variants(submission) if on == source]
     recipes = (
         [options.recipe] if options.recipe else ["standard"] if "standard" in trained else trained
     )
     found = {
         recipe: [
-            c for c in find_checkpoints(version, recipe, source) if options.seed in (None, c.seed)
+            c
+            for c in find_checkpoints(submission, recipe, source)
+            if options.seed in (None, c.seed)
         ]
         for recipe in recipes
     }
     return {recipe: checkpoints for recipe, checkpoints in found.items() if checkpoints}
+
+
+def training_data_of(checkpoint: Checkpoint) -> TrainingData:
+    record = checkpoint.record
+    if "trained_images" in record:
+        return TrainingData(record["trained_on"], record["trained_ids"], record["trained_images"])
+    # Format 1 has names alone. The first calls a copy's training split the original's.
+    item, others = f"{record['benchmark']}/train", TrainingData(record["trained_on"][1:])
+    if record["benchmark"] in catalog().benchmarks:
+        return TrainingData([item]) | others
+    with suppress(HarnessError):
+        benchmark = open_benchmark(record["benchmark"])
+        if settings_hash(record["recipe_values"], benchmark) == record["settings"]:
+            return resolve_training_data([item], Path()) | others
+    return TrainingData([item], images={item: meaning_in_format_1(item) or ""}) | others

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.analysis.loading import SHIPPED
-from harness.console import note, warn
+from harness.console import note
 from harness.data.benchmark import open_benchmark
 from harness.errors import HarnessError, unknown
 from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
 from harness.evaluation.runs import rescore_run
 from harness.store import database, folders
-from harness.store.records import Run
+from harness.store.records import Run, Stored
 
 
 def rescore(
@@ -51,21 +51,16 @@ def rescore(
 
 def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> int:
     """Deletes an entry's runs, the superseded and failed too, and returns their number."""
-    before = find_named([name], benchmark)
-    ids = [stored.run.id for stored in before if seed in (None, stored.run.seed)]
-    if not ids:
+    runs = [each.run for each in find_named([name], benchmark) if seed in (None, each.run.seed)]
+    if not runs:
         raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
-    database.remove(ids)
-    for run_id in ids:
-        folders.discard(folders.run_folder(run_id))
-    superseded = {stored.run.id for stored in before if not stored.current}
-    for stored in database.find_runs(names=[name]):
-        if stored.current and (run := stored.run).id in superseded:
-            warn(f"Seed {run.seed} of an earlier version now stands for it on {run.benchmark}.")
-    return len(ids)
+    database.remove(runs)
+    for run in runs:
+        folders.discard(folders.run_folder(run.id))
+    return len(runs)
 
 
-def find_named(names: Sequence[str], benchmark: str | None) -> list[database.Stored]:
+def find_named(names: Sequence[str], benchmark: str | None) -> list[Stored]:
     everything = database.find_runs(benchmark and benchmark.lower())
     known = sorted({stored.run.submission for stored in everything})
     for name in names:

@@ -1,4 +1,4 @@
-"""Decodes images and arrays to the values that they show. EXIF orientation is not applied."""
+"""Decodes images and arrays to the values that they show."""
 
 import io
 import logging
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import imagecodecs
 import kornia_rs
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from harness.errors import HarnessError
 from harness.limits import MAX_PIXELS
@@ -17,9 +17,11 @@ from harness.limits import MAX_PIXELS
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".pbm",
             ".ppm", ".npy"}  # fmt: skip
 _FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM"]
+JPEG_MAGIC = b"\xff\xd8"
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _KORNIA_MODES = {"L": "mono", "RGB": "rgb", "RGBA": "rgba"}
 _PNG_DEPTH = 24  # the header's byte that gives the bits in a sample
+TRANSPOSING = 5  # the orientations from this one on swap height and width
 _LONG_RUN = 20  # pixels for each byte of the file
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place, with a message of ours
@@ -39,9 +41,13 @@ def decode(data: bytes, name: object) -> np.ndarray:
     return pixels * np.uint8(255) if pixels.dtype == bool else pixels
 
 
-def decode_photograph(data: bytes, name: object) -> np.ndarray:
-    """H × W × 3 RGB bytes."""
+def decode_photograph(data: bytes, name: object, orientation: int = 1) -> np.ndarray:
+    """H × W × 3 RGB bytes, turned as that value of EXIF's orientation tag says."""
     pixels = decode(data, name)
+    if orientation >= TRANSPOSING:
+        pixels = pixels.swapaxes(0, 1)
+    pixels = pixels[:: -1 if orientation in (3, 4, 7, 8) else 1]
+    pixels = pixels[:, :: -1 if orientation in (2, 3, 6, 7) else 1]
     if pixels.dtype == np.uint16:
         pixels = (pixels >> 8).astype(np.uint8)
     if pixels.dtype != np.uint8:
@@ -55,6 +61,16 @@ def shape_of(data: bytes, name: object) -> tuple[int, int]:
     with _readable(name):
         image = _open(data, name)
     return image.height, image.width
+
+
+def orientation_of(data: bytes, name: object) -> int:
+    """How viewers turn the stored pixels: EXIF's value from 2 to 8, or 1 for not at all."""
+    if data.startswith(b"\x93NUMPY"):
+        return 1
+    with _readable(name):
+        # PNG's own method would decode the whole file, to look for a tag after the pixels.
+        orientation = Image.Image.getexif(_open(data, name)).get(ExifTags.Base.Orientation)
+    return orientation if isinstance(orientation, int) and 2 <= orientation <= 8 else 1
 
 
 def check_size(shape: Sequence[int], name: object) -> None:
@@ -143,6 +159,9 @@ def _decode_tiff(data: bytes, name: object) -> np.ndarray:
 def _as_image(array: np.ndarray, name: object) -> np.ndarray:
     if array.ndim > 2:
         array = np.atleast_2d(array.squeeze())
+    if array.ndim == 3 and array.dtype.kind == "f" and 2 in (len(array), array.shape[2]):
+        two_channels = array if array.shape[2] == 2 else np.moveaxis(array, 0, 2)
+        return np.ascontiguousarray(two_channels, np.float32)
     coloured = array.ndim == 3 and array.shape[2] in (3, 4) and array.dtype.kind in "ui"
     if array.dtype.kind not in "buif" or not (array.ndim == 2 or coloured):
         raise HarnessError(

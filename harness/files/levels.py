@@ -1,14 +1,15 @@
 """Splits a mask file into brightness and opacity, and finds which values each takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 from harness.errors import HarnessError
-from harness.files.images import decode
+from harness.files.encoding import Encoding
+from harness.files.images import JPEG_MAGIC, decode
 
 _KEPT = 32  # past this many values only the lowest and highest matter
 _LUMA = np.array([299, 587, 114], np.int32)
@@ -25,6 +26,12 @@ class Levels:
     """The file that reaches furthest from one half."""
     ones: str = ""
     """A file of integers whose highest is 1."""
+    dim: str = ""
+    """A file of just black and one value that is below the usual threshold."""
+    lossy: bool = False
+    """Whether a JPEG is among them, whose noise makes hard masks look like soft maps."""
+    dim_files: int = 0
+    files: int = 0
 
     def __or__(self, other: "Levels") -> "Levels":
         values = sorted({**self.values, **other.values}.items())
@@ -34,6 +41,10 @@ class Levels:
             self.coloured or other.coloured,
             max(self, other, key=Levels._reach).extreme,
             self.ones or other.ones,
+            self.dim or other.dim,
+            self.lossy or other.lossy,
+            self.dim_files + other.dim_files,
+            self.files + other.files,
         )
 
     def _reach(self) -> float:
@@ -61,8 +72,8 @@ class Channel:
 class Raster:
     """One decoded mask file."""
 
-    def __init__(self, data: bytes, name: object) -> None:
-        pixels = decode(data, name)
+    def __init__(self, data: bytes, name: object, stated: Encoding = Encoding()) -> None:
+        pixels = _probabilities(decode(data, name), name, stated.logits)
         self.shape: tuple[int, int] = pixels.shape[:2]
         planes = [pixels] if pixels.ndim == 2 else _split(pixels)
         if len(planes) in (2, 4):
@@ -70,9 +81,30 @@ class Raster:
         else:
             opaque = partial(np.full, self.shape, 255, np.uint8)
             self.alpha = Channel(opaque, 255, Levels({1: 255}))
+        if stated.any_colour:
+            planes = [np.maximum.reduce(planes)]
         grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
         self.colour = _grey(planes[0], str(name)) if grey else _brightness(planes, str(name))
-        self.survey = Survey(self.colour.levels, self.alpha.levels)
+        levels = replace(self.colour.levels, lossy=data.startswith(JPEG_MAGIC), files=1)
+        self.survey = Survey(levels, self.alpha.levels)
+
+
+def _probabilities(pixels: np.ndarray, name: object, logits: bool) -> np.ndarray:
+    """A network's raw output as one map. Of two channels, the lesion is the second."""
+    if pixels.dtype.kind != "f":
+        if logits:
+            raise HarnessError(f"{name} holds whole numbers, not logits. Leave out --logits.")
+        return pixels
+    if pixels.ndim == 3:
+        background, pixels = pixels[..., 0], pixels[..., 1].copy()
+        if logits:
+            pixels = pixels - background
+        elif not np.allclose(background + pixels, 1, atol=0.01):
+            raise HarnessError(
+                f"The two channels of {name} do not add up to 1, so they are not probabilities. "
+                "If they are logits, give --logits."
+            )
+    return 0.5 + 0.5 * np.tanh(pixels.astype(np.float32) / 2) if logits else pixels
 
 
 def _split(pixels: np.ndarray) -> list[np.ndarray]:
@@ -92,7 +124,9 @@ def _grey(plane: np.ndarray, name: str) -> Channel:
         raise HarnessError(f"{name} holds NaN or infinite values. Save probabilities in [0, 1].")
     shares = {value / full: value for value in values.tolist()}
     ones = name if full > 1 and values[-1] == 1 else ""
-    return Channel(lambda: plane, full, Levels() | Levels(shares, full == 1, "", name, ones))
+    dim = full > 1 and len(values) == 2 and values[0] == 0 and values[1] <= full * 128 / 255
+    levels = Levels(shares, full == 1, "", name, ones, name if dim else "", dim_files=int(dim))
+    return Channel(lambda: plane, full, Levels() | levels)
 
 
 def _brightness(planes: list[np.ndarray], name: str) -> Channel:

@@ -4,13 +4,15 @@ The rule is chosen for a whole set of files, never for one: a soft map may be fa
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from harness.errors import HarnessError, listed
+from harness.files.encoding import Encoding, letterbox_area
 from harness.files.levels import Levels, Raster, Survey
 from harness.metrics.prediction import Prediction
 from harness.parallel import ordered_map
@@ -30,14 +32,6 @@ _SETTLE = (
 
 
 @dataclass(frozen=True)
-class Encoding:
-    """What the owner of the files says about them."""
-
-    lesion_values: tuple[float, ...] = ()
-    scale: float | None = None
-
-
-@dataclass(frozen=True)
 class Reading:
     """How one channel becomes a prediction."""
 
@@ -47,11 +41,16 @@ class Reading:
     stated: Encoding = Encoding()
 
     def apply(self, plane: np.ndarray, full: float, shape: tuple[int, int]) -> Prediction:
+        if self.stated.letterbox:
+            plane = plane[letterbox_area(plane.shape, shape, self.stated.letterbox)]
         if self.stated.lesion_values:
             return Prediction.from_mask(np.isin(plane, self.stated.lesion_values), shape)
         full = self.stated.scale or full
         if self.above is not None:
-            return Prediction.from_mask(plane > _like(plane, self.above * full), shape)
+            bright = plane > _like(plane, self.above * full)
+            return Prediction.from_mask(~bright if self.stated.invert else bright, shape)
+        if self.stated.invert:
+            plane = _like(plane, full) - plane
         threshold = _like(plane, full * (_THRESHOLD if full in (255, 65535) else 0.5))
         if self.soft:
             return Prediction.from_map(plane, full, threshold, shape)
@@ -64,6 +63,10 @@ class Rule:
 
     colour: Reading | None = Reading()
     alpha: Reading | None = None
+
+    @property
+    def stated(self) -> Encoding:
+        return (self.colour or self.alpha or Reading()).stated
 
     def apply(self, raster: Raster, shape: tuple[int, int]) -> Prediction | None:
         """None where colour and opacity disagree."""
@@ -79,7 +82,8 @@ def decide(survey: Survey, stated: Encoding, source: object) -> Rule:
     """The rule for files with these values, or an error if they could mean several things."""
     if len(survey.alpha.values) < 2:
         return Rule(_reading(survey.colour, stated, source))
-    alpha = _reading(survey.alpha, Encoding(), f"the opacity of {source}")
+    unnamed = replace(stated, lesion_values=(), scale=None)
+    alpha = _reading(survey.alpha, unnamed, f"the opacity of {source}")
     if len(survey.colour.values) < 2:
         return Rule(None, alpha)
     return Rule(_reading(survey.colour, stated, source), alpha)
@@ -97,10 +101,9 @@ def read_together(
     Decoding is most of the cost, so the rule is guessed from the first file and checked against
     all as they pass. Only after a wrong guess are they read, and collected, a second time.
     """
-    try:
-        rule = decide(read(items[0], Rule())[0], stated, source)
-    except HarnessError:
-        rule = Rule()
+    rule = Rule(Reading(stated=stated))
+    with suppress(HarnessError):
+        rule = decide(read(items[0], rule)[0], stated, source)
     while True:
         survey = Survey()
         disputed: list[A] = []
@@ -137,13 +140,14 @@ def _refuse_outright(levels: Levels, stated: Encoding, source: object) -> None:
     if levels.coloured and len(levels.values) > 2:
         raise HarnessError(
             f"{source} has more than two colours (see {levels.coloured}), like an overlay or a "
-            "coloured JPEG. Save the masks themselves, as greyscale PNG."
+            "coloured JPEG. If every colour on black is lesion, give --any-colour. Otherwise save "
+            "the masks themselves, as greyscale PNG."
         )
-    if levels.coloured and stated != Encoding():
+    if levels.coloured and stated.names_values:
         raise HarnessError(
             f"{source} is coloured: drop `lesion_values` and `scale`, which are for greys."
         )
-    if levels.floating and levels.ones and stated == Encoding():
+    if levels.floating and levels.ones and not stated.names_values:
         raise HarnessError(
             f"{source} mixes floats with integers, in which 1 may mean lesion or 1 in 255 (see "
             f"{levels.ones}). Save every mask in the same way."
@@ -167,14 +171,21 @@ def _reading(levels: Levels, stated: Encoding, source: object) -> Reading:
     if stated.scale:
         return Reading(soft=len(shares) > 2, stated=stated)
     if levels.floating:
-        return Reading(soft=not {*shares} <= {0, 1})
+        return Reading(soft=not {*shares} <= {0, 1}, stated=stated)
     if len(shares) == 2:
-        return Reading() if shares == [0, 1] else Reading(above=sum(shares) / 2)
+        return Reading(above=None if shares == [0, 1] else sum(shares) / 2, stated=stated)
     faint = 0 < shares[-1] <= _THRESHOLD
     if faint or shares[0] < 0 or shares[-1] > 1 or (2 < len(shares) <= _FEW and not _noise(shares)):
         why = "none of which passes the threshold of 128 in 255" if faint else "which is ambiguous"
         raise HarnessError(f"{source} has the values {_shown(levels)}, {why}. {_SETTLE}")
-    return Reading(soft=len(shares) > 2)
+    # Among soft maps that were saved alike, a few may be that faint by chance.
+    if levels.dim and (levels.lossy or 10 * levels.dim_files > levels.files):
+        raise HarnessError(
+            f"{source} mixes two encodings: some masks reach {levels.values[shares[-1]]:g}, and "
+            f"{levels.dim_files:,} of them, such as {levels.dim}, have a lesion so dim that they "
+            "would be read as empty. Save every mask in the same way, as 0 and 255."
+        )
+    return Reading(soft=len(shares) > 2, stated=stated)
 
 
 def _noise(shares: Iterable[float]) -> bool:
@@ -188,9 +199,9 @@ def _check_range(levels: Levels, scale: float | None, source: object) -> None:
     # Resampling and averaging overshoot by a rounding error.
     if min(values) < -1e-6 or max(values) > (scale or 1) * (1 + 1e-6):
         advice = (
-            "these look like logits. Apply a sigmoid before saving"
+            "these look like logits. If they are, give --logits"
             if min(values) < 0
-            else "if they are not logits, set `scale` to the value that means certainty"
+            else "give --logits if they are logits, or else --scale with the value of certainty"
         )
         raise HarnessError(
             f"{source} has values from {min(values):g} to {max(values):g} (see {levels.extreme}), "

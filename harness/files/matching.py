@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 _WORD = re.compile(r"[^_\-. ]+")
 _LONGEST_NAME = 255
+_SIGNS = {"<=|≤": "at most", ">=|≥": "at least", "<": "under", ">": "over", "±|\\+/-": "plus minus",
+          "\\+": "plus", "[-−](?=\\)|$)|^[-−](?=\\d)": "minus", "\\?": "uncertain"}  # fmt: skip
 
 
 def fold(text: str) -> str:
@@ -22,6 +24,13 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", fold(text))
+
+
+def label_words(text: str) -> list[str]:
+    """The words of a diagnosis, with the signs that tell `<1mm` from `>1mm` and `HER2+` apart."""
+    for sign, word in _SIGNS.items():
+        text = re.sub(sign, f" {word} ", text)
+    return words(text)
 
 
 class IdFinder:

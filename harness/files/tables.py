@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from harness.errors import HarnessError, listed
-from harness.files.matching import words
+from harness.files.matching import label_words, words
 from harness.files.sources import File
 from harness.files.text import read_text
 
@@ -44,7 +44,7 @@ class Table:
     rows: list[Row]
 
     def column(self, heading: str) -> int:
-        found = [i for i, name in self.columns.items() if words(name) == words(heading)]
+        found = [i for i, name in self.columns.items() if label_words(name) == label_words(heading)]
         if len(found) != 1:
             raise HarnessError(
                 f"{self.file} must have one column '{heading}'. "
@@ -138,7 +138,7 @@ def find_class_columns(
 
 
 def _names(heading: str, name: str, classes: Sequence[str], predicted: bool) -> bool:
-    said, wanted = words(heading), words(name)
+    said, wanted = label_words(heading), words(name)
     if any(said == words(other) for other in classes):
         return said == wanted
     rest = {*said} - {*wanted}

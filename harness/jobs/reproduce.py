@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.console import note
 from harness.data.benchmark import Benchmark, all_benchmarks, open_benchmark
@@ -31,11 +32,13 @@ def reproduction(
         every = [load_submission(each.folder, settings) for each in reference_models().values()]
         submissions = [each for each in every if recipe in recipe_names(each)] or every
     served = _by_source(benchmarks)
+    # The seeds are stored one by one, and all of them are brought up to date in the end.
+    shared = Options(recipe=recipe, run=run, made_by_job=True, other_seeds="keep")
     tasks = [
         Task(
             submission,
             tuple(
-                Options([target.name], seed=seed, recipe=recipe, source=source, run=run)
+                replace(shared, benchmarks=[target.name], seed=seed, source=source)
                 for target in targets
             ),
             Training(source, recipe, seed, run.device),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from harness.errors import HarnessError
@@ -59,6 +59,7 @@ def evaluate_spread(
             if error:
                 failed.append(task.submission)
                 yield _failure(task, error)
+        options = replace(options, force=False, made_by_job=True)
     yield from evaluate_all([each for each in submissions if each not in failed], options)
 
 

@@ -22,10 +22,12 @@ class Prediction:
     soft: np.ndarray | None = None
     """The probabilities as bytes, at the size at which they were given."""
     resized: bool = False
+    given: tuple[int, ...] = ()
+    """The height and width at which it was given. This is not kept."""
 
     @classmethod
     def from_mask(cls, pixels: np.ndarray, shape: tuple[int, int]) -> "Prediction":
-        return cls(_above(pixels, 0.5, shape), None, pixels.shape != shape)
+        return cls(_above(pixels, 0.5, shape), None, pixels.shape != shape, pixels.shape)
 
     @classmethod
     def from_map(
@@ -35,7 +37,7 @@ class Prediction:
         soft = plane
         if plane.dtype != np.uint8 or full != 255:
             soft = cv2.convertScaleAbs(plane.astype(np.float32, copy=False), alpha=255 / full)
-        return cls(_above(plane, threshold, shape), soft, plane.shape != shape)
+        return cls(_above(plane, threshold, shape), soft, plane.shape != shape, plane.shape)
 
     def native_soft(self) -> np.ndarray:
         """The probabilities as bytes, at the size of the truth. A hard mask gives 0 and 255."""

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from harness.published.printed import Row
-from harness.published.rules import Breach, check_repeat, check_row, check_subgroups
+from harness.published.rules import Breach, check_repeat, check_row, check_subgroups, is_checked
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,22 @@ def audit(rows: Sequence[Row]) -> list[Finding]:
         key = breach, row.paper, row.dataset, row.task, row.subgroup
         found.setdefault(key, Finding(breach, [])).rows.append(row)
     return sorted(found.values(), key=lambda f: (not f.impossible, f.breach.rule, f.rows[0].line))
+
+
+def checked_rows(rows: Sequence[Row]) -> list[Row]:
+    """Those that some rule applies to: by themselves, as subgroups, or printed twice."""
+    wholes = {(row.system, row.table) for row in rows if not row.subgroup}
+    divided = wholes & {(row.system, row.table) for row in rows if row.subgroup}
+    tables = defaultdict(set)
+    for row in rows:
+        tables[row.system, row.subgroup].add(row.table)
+    return [
+        row
+        for row in rows
+        if is_checked(row)
+        or (row.system, row.table) in divided
+        or len(tables[row.system, row.subgroup]) > 1
+    ]
 
 
 def without_overall(rows: Sequence[Row]) -> list[Row]:

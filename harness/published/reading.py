@@ -15,7 +15,7 @@ from harness.published.printed import LABELS, Printed, Row
 _HEADINGS = {key.replace("_", ""): key for key in LABELS} | {
     heading: key
     for key, headings in {
-        "dice": "dsc di dic dicecoefficient dicescore mdice meandice",
+        "dice": "dsc di dic dicecoefficient dicescore mdice mdic mdsc meandice",
         "jaccard": "iou ja jac ji jsi jaccardindex",
         "miou": "meaniou",
         "accuracy": "acc ac",

@@ -77,7 +77,7 @@ def _test_name(board: Board, metric: Metric) -> str:
         return "paired bootstrap tests"
     if not isinstance(metric, ClassMetric):
         return "paired t-tests on per-image scores"
-    ranked = [row.entry for row in board if row.entry.has(metric) and not row.leaked]
+    ranked = [row.entry for row in board if row.entry.has(metric) and not row.entry.disqualified]
     evidence = (gather(board.sample, entry.runs, metric) for entry in ranked)
     if all(each and each.right_or_wrong for each in evidence):
         return "exact McNemar tests"
@@ -138,6 +138,9 @@ _MARKED = {
     "resized": "The predictions of {} were resized bilinearly to the ground truth",
     "undeclared": "The training data of {} is undeclared, so leakage cannot be ruled out",
     "leaked": "Training on scored images excludes {} from the ranking",
+    "equals truth": "The predictions of {} equal the ground truth, and are not ranked",
+    "warned": "The predictions of {} drew a warning, and were scored as given",
+    "not isolated": "The model of {} ran outside a sandbox",
     "imported": "The scores of {} were imported from another workspace",
     "shipped": "The scores of {} came with lesionbench",
 }

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from harness.analysis.results import Entry, Leak, Results
+from harness.analysis.results import Entry, Leak, Results, equals_truth
 from harness.errors import HarnessError
 from harness.files.sources import File
 from harness.files.text import Strict
@@ -27,6 +27,7 @@ class _Entry(Strict):
     name: str
     tries: PositiveInt
     leak: KnownLeak | None
+    doubt: str = ""
     runs: list[RunRecord] = Field(min_length=1)
 
 
@@ -49,6 +50,7 @@ def record_of(content: Content, files: dict[str, bytes]) -> Record:
             name=entry.name,
             tries=entry.tries,
             leak=KnownLeak(**asdict(entry.leak)) if entry.leak else None,
+            doubt=entry.doubt,
             # The leak says all that a reader needs of the training images' names.
             runs=[run.record() | {"trained_ids": []} for run in entry.runs],
         )
@@ -85,7 +87,8 @@ def content_of(record: Record, scores: str) -> Content:
             run.columns = dict(zip(names, np.array(values).T.copy(), strict=False))
             check_shapes(sample, run)
         leak = Leak(**entry.leak.model_dump()) if entry.leak else None
-        entries.append(Entry(entry.name, runs, entry.tries, leak))
+        copied = any(equals_truth(sample, run) for run in runs)
+        entries.append(Entry(entry.name, runs, entry.tries, leak, entry.doubt, copied))
     return Content(Results(sample, entries), record.setting)
 
 

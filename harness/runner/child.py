@@ -278,6 +278,44 @@ class FunctionRunner:
         return array if array.dtype == bool else array.astype(np.float32)
 
 
+def _has_random_weights(model: nn.Module, spec: Spec) -> bool:
+    """The code may load weights itself. So build it again with every random draw halved: whatever
+    seed it sets, only loaded weights come out the same."""
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class HalvedDraws(TorchDispatchMode):
+        def __torch_dispatch__(
+            self, op: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            result = op(*args, **(kwargs or {}))
+            drawn = torch.Tag.nondeterministic_seeded in op.tags and torch.is_tensor(result)
+            return result.mul_(0.5) if drawn and result.is_floating_point() else result
+
+    if next(model.parameters(), None) is None:
+        return False
+    # A network that is made while its module is imported must be made again too.
+    own = {
+        name: sys.modules.pop(name)
+        for name, module in list(sys.modules.items())
+        if _is_from(getattr(module, "__dict__", {}).get("__file__"), spec["folders"])
+    }
+    try:
+        with HalvedDraws():
+            again = build_model(spec)
+    except Exception:  # some modules cannot be imported twice
+        sys.modules.update(own)
+        with HalvedDraws():
+            again = build_model(spec)
+    sys.modules.update(own)
+    return not all(map(torch.equal, model.parameters(), again.parameters()))
+
+
+def _is_from(file: str | None, folders: list[str]) -> bool:
+    inside = isinstance(file, str) and file.startswith(tuple(f + os.sep for f in folders))
+    return inside and "site-packages" not in str(file) and file != __file__
+
+
 def make_runner(spec: Spec) -> ModuleRunner | FunctionRunner:
     weights = spec["weights"] and Path(spec["weights"])
     if spec["predict"]:
@@ -289,8 +327,7 @@ def make_runner(spec: Spec) -> ModuleRunner | FunctionRunner:
     model = build_model(spec)
     if weights:
         load_weights(model, weights, spec["weights_prefix"])
-    # build() may load its own weights. If it does not, a second build differs from the first.
-    elif not all(map(torch.equal, model.parameters(), build_model(spec).parameters())):
+    elif _has_random_weights(model, spec):
         raise Untrained("The model has random weights.")
     return ModuleRunner(model, spec)
 

@@ -6,6 +6,7 @@ from PIL import Image
 
 from harness.cache import cached
 from harness.data.benchmark import Case
+from harness.files.encoding import letterbox_area
 from harness.submission.manifest import Model
 
 _OPENCV = {"opencv-linear": cv2.INTER_LINEAR, "opencv-area": cv2.INTER_AREA}
@@ -37,10 +38,6 @@ def fit(pixels: np.ndarray, model: Model) -> np.ndarray:
 def picture_area(native: tuple[int, ...], model: Model) -> tuple[slice, slice]:
     """The rows and columns of the model's input that the picture covers; the rest is black."""
     assert model.size
-    scale = min(side / length for side, length in zip(model.size, native, strict=True))
-
-    def span(side: int, length: int) -> slice:
-        covered = max(round(length * scale), 1) if model.resize == "letterbox" else side
-        return slice((side - covered) // 2, (side - covered) // 2 + covered)
-
-    return span(model.size[0], native[0]), span(model.size[1], native[1])
+    if model.resize == "letterbox":
+        return letterbox_area(model.size, native)
+    return slice(0, model.size[0]), slice(0, model.size[1])

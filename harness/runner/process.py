@@ -8,7 +8,6 @@ import re
 import signal
 import statistics
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Generator, Iterable
@@ -18,12 +17,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from harness.console import warn
 from harness.errors import HarnessError
 from harness.hashing import hash_json
 from harness.limits import MAX_PIXELS
 from harness.runner import child, sandbox
-from harness.runner.settings import RunSettings, WorkspaceSettings
+from harness.runner.consent import must_isolate
+from harness.runner.reach import interpreter
+from harness.runner.settings import RunSettings
 from harness.runner.watchdog import Watchdog
 from harness.submission.loading import Submission
 from harness.workspace import home, write_atomically
@@ -65,12 +65,6 @@ def model_spec(
     }
 
 
-def will_isolate(settings: RunSettings) -> bool:
-    """Or else refuse to run."""
-    wanted = settings.isolate and not sandbox.why_unavailable()
-    return wanted or settings.limits().require_isolation
-
-
 class ModelProcess:
     def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
         self.submission, self.weights, self.settings = submission, weights, settings
@@ -99,37 +93,28 @@ class ModelProcess:
             self.facts["latency_ms"] = 1000 * statistics.median(seconds)
             self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
 
-    def _may_isolate(self, limits: WorkspaceSettings) -> bool:
-        settings = self.settings
-        obstacle = sandbox.why_unavailable() if settings.isolate else "--no-isolation was given"
-        if obstacle and limits.require_isolation:
-            raise HarnessError(f"{home() / 'settings.toml'} requires isolation, but {obstacle}.")
-        if obstacle and settings.isolate:
-            warn(f"The model runs without isolation, and is marked so: {obstacle}.")
-        return not obstacle
-
     def _start(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes], Watchdog]:
         limits = self.settings.limits()
-        self.facts["isolated"] = self._may_isolate(limits)
+        self.facts["isolated"] = must_isolate(self.submission, self.settings)
         (their_requests, requests), (replies, their_replies) = _pipe(), _pipe()
         their_lifeline, lifeline = os.pipe()
         stack.callback(os.close, lifeline)
         theirs = (their_requests, their_replies, their_lifeline)
         submission, script = self.submission, Path(child.__file__).resolve()
-        python = submission.path(submission.model.python or sys.executable)
-        command = [str(python), str(script), *map(str, theirs)]
-        environment = {**os.environ, **_ENVIRONMENT}
+        command = [str(interpreter(submission)), str(script), *map(str, theirs)]
+        launch = sandbox.Launch(command, {**os.environ, **_ENVIRONMENT}, self.weights)
         if self.facts["isolated"]:
-            command = sandbox.isolated(command, submission, self.weights, _ENVIRONMENT)
-            environment = {}  # the sandbox's first process would show it in /proc
+            plain = sandbox.Launch(command, _ENVIRONMENT, self.weights)
+            launch = stack.enter_context(sandbox.isolated(plain, submission))
+        self._spec = model_spec(submission, launch.weights, self.settings.device)
         process = subprocess.Popen(
-            command,
+            launch.command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=theirs,
             cwd=submission.folder,
-            env=environment,
+            env=launch.environment,
             start_new_session=True,
         )
         for descriptor in theirs:
@@ -141,12 +126,9 @@ class ModelProcess:
     def _feed(
         self, requests: IO[bytes], images: Iterable[np.ndarray], troubles: list[BaseException]
     ) -> None:
-        weights = self.weights
-        if weights and self.facts["isolated"]:
-            weights = sandbox.weights_inside(weights, self.submission.code_folders)
         with suppress(BrokenPipeError), requests:
             try:
-                child.send(requests, model_spec(self.submission, weights, self.settings.device))
+                child.send(requests, self._spec)
                 for image in images:
                     child.send(requests, {}, image)
             except BrokenPipeError:
@@ -213,10 +195,12 @@ class ModelProcess:
                 "`weights` replaces them; or, for your own code, run it once with --no-isolation "
                 "to fill the model cache"
             )
-        if re.search("ModuleNotFoundError|FileNotFoundError|Read-only file system", trace):
+        if re.search(
+            "ModuleNotFoundError|FileNotFoundError|PermissionError|Read-only file system", trace
+        ):
             return (
                 "\nAn isolated model can read only its own folder, the folders under `include` and "
-                "its Python environment (`python`), and can write only in /tmp"
+                "its Python environment (`python`), and can write only where `tempfile` does"
             )
         return ""
 

@@ -1,166 +1,100 @@
-"""Isolates a model with bubblewrap: it sees its own files, Python and model caches, read-only."""
+"""Starts a model's process in the best isolation that this machine has."""
 
 import os
 import re
-import shutil
 import site
-import subprocess
 import sys
-from collections.abc import Iterable, Sequence
-from functools import cache
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from harness.data.index import protected_paths
-from harness.errors import HarnessError
+from harness.runner import bubblewrap, landlock
+from harness.runner.reach import SYSTEM, model_caches, pieces_shown, python_folders
 from harness.submission.loading import Submission
 from harness.workspace import home
 
-_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
-           "/sys"]  # fmt: skip
 _PASSED_ON = re.compile(r"(OMP|MKL|OPENBLAS)_\w+|CUDA_VISIBLE_DEVICES|LD_LIBRARY_PATH|PYTHONPATH")
-_SCRATCH_BYTES = 2**31
-_HOME = Path("/tmp/.home")
 
 
-@cache
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    environment: dict[str, str]
+    weights: Path | None
+    """Where the process finds them."""
+
+
 def why_unavailable() -> str | None:
-    """None where bubblewrap works. Some hosts have it but forbid user namespaces."""
-    if not shutil.which("bwrap"):
-        return "bubblewrap is not installed"
-    probe = subprocess.run([*_base(), "/bin/sh", "-c", ":"], capture_output=True, text=True)
-    return f"bubblewrap fails here: {probe.stderr.strip()}" if probe.returncode else None
+    if (obstacle := bubblewrap.why_unavailable()) and not landlock.version():
+        return f"{obstacle}, and this system has no Landlock"
+    return None
 
 
-def check_reach(paths: Iterable[Path]) -> None:
-    """Refuses paths of a manifest that lead to ground truth, or take in the home folder."""
-    protected = protected_paths()
-    for path in paths:
-        real = Path(os.path.realpath(path))
-        if any(map(real.is_relative_to, protected)):
-            raise HarnessError(
-                f"{path} leads into the workspace or to a benchmark's ground truth, which a "
-                "submission may not use. Keep the submission's files elsewhere."
-            )
-        if Path.home().resolve().is_relative_to(real) or real in map(
-            Path, ("/proc", "/dev", "/etc", "/run", "/var", "/tmp")
-        ):
-            raise HarnessError(
-                f"{path} takes in too much. Give the submission's code a folder of its own."
-            )
-
-
-def weights_inside(weights: Path, code_folders: Sequence[Path]) -> Path:
-    """Where the sandbox sees the weights, which may be a checkpoint in the hidden workspace."""
-    real = weights.resolve()
-    beside_code = any(map(real.is_relative_to, code_folders)) and not real.is_relative_to(home())
-    return weights if beside_code and real == weights else Path("/weights", weights.name)
-
-
-def isolated(
-    command: Sequence[str],
-    submission: Submission,
-    weights: Path | None,
-    environment: dict[str, str],
-) -> list[str]:
-    """The command (an interpreter, a script and its arguments), to be run in a sandbox."""
-    python, script = map(Path, command[:2])
-    paths = [*_python_folders(python), script, *submission.code_folders]
-    shown = {path: path for path in paths if not any(other in path.parents for other in paths)}
-    shown |= _model_caches()
-    if weights and (inside := weights_inside(weights, submission.code_folders)) != weights:
-        shown[inside] = weights
-    arguments = _base()
-    for inside, outside in shown.items():
-        arguments += ["--ro-bind", str(outside), str(inside)]
-    # Ground truth may lie inside a folder that is shown. Covering the outermost hides the rest.
-    secrets = [path for path in protected_paths() if path.exists()]
-    for secret in (s for s in secrets if not any(other in s.parents for other in secrets)):
-        for inside, outside in [*shown.items(), (Path("/usr"), Path("/usr"))]:
-            if secret.is_relative_to(real := outside.resolve()):
-                covered = str(inside / secret.relative_to(real))
-                cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
-                arguments += [*cover, covered, "--remount-ro", covered]
-    for device in [
-        *Path("/dev").glob("nvidia*"),
-        *Path("/dev").glob("kfd"),
-        *Path("/dev").glob("dri"),
-    ]:
-        arguments += ["--dev-bind", str(device), str(device)]
+@contextmanager
+def isolated(plain: Launch, submission: Submission) -> Iterator[Launch]:
+    """The plain command is an interpreter, a script and its arguments, and its environment holds
+    only what to add."""
+    python, script = map(Path, plain.command[:2])
+    paths = [*map(Path, SYSTEM), *python_folders(python), script, *submission.code_folders]
+    roots = [path for path in dict.fromkeys(paths) if {*paths}.isdisjoint(path.parents)]
+    pieces = pieces_shown(submission, roots)
     variables = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
-    variables |= {"HOME": str(_HOME), "USER": "model", "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
-    variables |= {"HF_HUB_OFFLINE": "1", "PYTHONUSERBASE": site.getuserbase(), **environment}
-    for name, value in variables.items():
-        arguments += ["--setenv", name, value]
-    return [
-        *arguments,
-        "--remount-ro",
-        "/dev",
-        "--remount-ro",
-        "/",
-        "--chdir",
-        str(submission.folder),
-        *command,
-    ]
+    variables |= {"USER": "model", "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+    variables |= {"HF_HUB_OFFLINE": "1", "PYTHONUSERBASE": site.getuserbase(), **plain.environment}
+    if not bubblewrap.why_unavailable():
+        yield _in_bubblewrap(plain, submission, pieces, variables)
+        return
+    with tempfile.TemporaryDirectory(prefix="lesionbench-", ignore_cleanup_errors=True) as scratch:
+        yield _in_landlock(plain, pieces, variables, Path(scratch))
 
 
-def _base() -> list[str]:
-    arguments = [
-        str(shutil.which("bwrap")),
-        "--unshare-all",
-        "--die-with-parent",
-        "--new-session",
-        "--clearenv",
-    ]
-    arguments += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-    for folder in _SYSTEM:
-        arguments += ["--ro-bind-try", folder, folder]
-    for folder in ("/tmp", "/dev/shm"):
-        arguments += [*_size_limit(), "--tmpfs", folder]
-    return arguments
-
-
-@cache
-def _size_limit() -> list[str]:
-    usage = subprocess.run(["bwrap", "--help"], capture_output=True, text=True).stdout
-    return ["--size", str(_SCRATCH_BYTES)] if "--size" in usage else []  # from bubblewrap 0.7
-
-
-def _python_folders(python: Path) -> list[Path]:
-    """The interpreter's installation, found without running it, since a manifest may name it."""
-    candidates = [python.parent.parent, python.resolve().parent.parent]
-    link = python
-    while link.is_symlink() and len(candidates) < 40:
-        link = Path(os.path.normpath(link.parent / link.readlink()))
-        candidates.append(link.parent.parent)
-    folders = [
-        folder
-        for folder in candidates
-        if (folder / "pyvenv.cfg").is_file() or any(folder.glob("lib*/python3*/os.py"))
-    ]
-    if python == Path(sys.executable):
-        folders += [Path(sys.base_prefix)]
-        folders += [
-            Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))
-        ]
-    if not folders:
-        raise HarnessError(f"{python} is not the interpreter of a virtual or conda environment.")
-    return [
-        f
-        for f in folders
-        if f.is_dir() and not f.is_relative_to("/usr") and not Path.home().is_relative_to(f)
-    ]
-
-
-def _model_caches() -> dict[Path, Path]:
-    """Downloaded models, by where the sandbox sees them. Tokens and data sets stay outside."""
-    variables = os.environ
-    caches = Path(variables.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    hub = Path(
-        variables.get("HF_HUB_CACHE")
-        or Path(variables.get("HF_HOME") or caches / "huggingface") / "hub"
-    )
-    torch_hub = Path(variables.get("TORCH_HOME") or caches / "torch") / "hub"
+def _in_bubblewrap(
+    plain: Launch, submission: Submission, pieces: dict[Path, list[Path]], variables: dict[str, str]
+) -> Launch:
     shown = {
-        _HOME / ".cache/huggingface/hub" / model.name: model for model in hub.glob("models--*")
+        root / part.relative_to(root.resolve()): part
+        for root, parts in pieces.items()
+        for part in parts
     }
-    return shown | ({_HOME / ".cache/torch/hub": torch_hub} if torch_hub.is_dir() else {})
+    shown |= {bubblewrap.HOME / place: real.resolve() for place, real in model_caches().items()}
+    weights = plain.weights
+    if weights and not _lies_with_code(weights, submission.code_folders):
+        shown[Path("/weights", weights.name)] = weights.resolve()
+        weights = Path("/weights", weights.name)
+    variables = variables | {"HOME": str(bubblewrap.HOME)}
+    command = bubblewrap.wrap(plain.command, shown, _gpus(), variables, submission.folder)
+    return Launch(command, {}, weights)  # its first process would show an environment in /proc
+
+
+def _lies_with_code(weights: Path, code_folders: Sequence[Path]) -> bool:
+    """A checkpoint does not, since the workspace is hidden."""
+    inside = any(map(weights.is_relative_to, code_folders)) and not weights.is_relative_to(home())
+    return inside and weights.resolve() == weights
+
+
+def _in_landlock(
+    plain: Launch,
+    pieces: dict[Path, list[Path]],
+    variables: dict[str, str],
+    scratch: Path,
+) -> Launch:
+    caches = model_caches()
+    for place, real in caches.items():
+        (scratch / place).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / place).symlink_to(real.resolve())
+    readable = [part for parts in pieces.values() for part in parts if not part.is_symlink()]
+    readable += [*caches.values(), *filter(None, [plain.weights]), Path("/proc")]
+    devices = [Path("/dev", name) for name in ("null", "zero", "random", "urandom")]
+    rules = [f"read:{path}" for path in readable]
+    rules += [f"list:{root}" for root in pieces if root.is_dir()]  # Python lists what it imports
+    rules += [f"write:{path}" for path in (scratch, *devices, *_gpus())]
+    command = [sys.executable, "-I", "-S", landlock.__file__, *rules, "--", *plain.command]
+    return Launch(
+        command, variables | {"HOME": str(scratch), "TMPDIR": str(scratch)}, plain.weights
+    )
+
+
+def _gpus() -> list[Path]:
+    return [device for name in ("nvidia*", "kfd", "dri") for device in Path("/dev").glob(name)]

@@ -27,7 +27,7 @@ class Side:
 
 def from_cases(scores: np.ndarray, patients: Patients = None) -> Side:
     """From seeds × cases of scores whose mean is the metric."""
-    units, max_df = _independent(scores.shape[1], patients)
+    units, max_df = independent(scores.shape[1], patients)
     spread = scores if patients is None else _by_patient(scores, patients)
     return _side(scores.mean(axis=1), spread, units * (units - 1), units, max_df)
 
@@ -36,7 +36,7 @@ def from_bootstrap(
     values: np.ndarray, resampled: np.ndarray, cases: int, patients: Patients = None
 ) -> Side:
     """From each seed's value and seeds × resamples, for a metric that is not a mean of cases."""
-    units, max_df = _independent(cases, patients)
+    units, max_df = independent(cases, patients)
     # A bootstrap variance is too small by the factor (units − 1) / units.
     divisor = (resampled.shape[1] - 1) * (units - 1) / units
     return _side(values, resampled, divisor, units, max_df)
@@ -55,7 +55,7 @@ def _side(
     return Side(float(values.mean()), seeds, deviations, seed_variance, residual, units, max_df)
 
 
-def _independent(cases: int, patients: Patients) -> tuple[int, float]:
+def independent(cases: int, patients: Patients) -> tuple[int, float]:
     """The number of units, and the most degrees of freedom that unequal patients allow."""
     if patients is None:
         return cases, np.inf

@@ -37,12 +37,17 @@ class _Provenance(BaseModel, strict=True):
     parameters: Count | None = None
     latency_ms: float | None = None
     citation: str = ""
+    tries: Count = 0
+    doubt: str = ""
+    leak: KnownLeak | None = None
     libraries: dict[str, str] = {}
     training: _Training = _Training()
 
 
 _FIELDS: dict[str, Any] = {name: (kind, ...) for name, kind in get_type_hints(Run).items()}
 _FIELDS["seed"] = Count, ...
+for _name, _empty in {"trained_images": {}, "artefact": "", "images": "", "reads": []}.items():
+    _FIELDS[_name] = _FIELDS[_name][0], _empty  # format 1 lacks these
 del _FIELDS["columns"]
 RunRecord: Any = create_model("RunRecord", __base__=Strict, **_FIELDS)
 """The schema of `Run.record()`."""

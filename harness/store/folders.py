@@ -22,7 +22,8 @@ from harness.workspace import home, is_unfinished, write_atomically
 if TYPE_CHECKING:
     from harness.metrics.prediction import Prediction
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs only in lacking some of a run's fields."""
 RECORD, SCORES, PREDICTIONS = "run.json", "scores.npz", "predictions.zip"
 PARTIAL_PREDICTIONS = f".{PREDICTIONS}.partial"
 _HISTOGRAMS = "histograms"
@@ -30,6 +31,17 @@ _HISTOGRAMS = "histograms"
 
 def run_folder(run_id: str) -> Path:
     return home() / "runs" / run_id
+
+
+def all_folders() -> Iterator[Path]:
+    return (path.parent for path in (home() / "runs").glob(f"*/{SCORES}"))
+
+
+def is_format_1(folder: Path) -> bool:
+    try:
+        return json.loads((folder / RECORD).read_bytes())["format"] == 1
+    except (OSError, ValueError, KeyError):
+        return False
 
 
 def discard(folder: Path) -> None:
@@ -59,7 +71,7 @@ def read_run(folder: Path) -> tuple[Sample, Run] | None:
     """None if the folder is absent, unfinished or damaged."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        if record["format"] != FORMAT:
+        if record["format"] > FORMAT:
             raise HarnessError(f"{folder} was written by a newer release. Upgrade lesionbench.")
         with np.load(folder / SCORES) as arrays:
             columns = {name: arrays[name] for name in arrays if name != _HISTOGRAMS}
@@ -103,6 +115,7 @@ def kept_predictions(run: Run) -> Iterator["KeptPredictions"]:
 class KeptPredictions:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
+        self.ids = archive.namelist()
 
     def __getitem__(self, case_id: str) -> "Prediction":
         from harness.metrics.prediction import Prediction

@@ -1,11 +1,13 @@
 """What is known about a scored split and about one run on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 Task = Literal["segmentation", "classification"]
+Status = Literal["current", "superseded", "failed", "removed"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Run:
     """None is undeclared, which is not the same as clean."""
     trained_ids: list[str] = field(default_factory=list)
     """The contents of the `ids:FILE` items of `trained_on`."""
+    trained_images: dict[str, str] = field(default_factory=dict)
+    """The digest of the fixed set of images behind each item of `trained_on` not built in."""
+    artefact: str = ""
+    """A hash of the weights or prediction files that is the same on every benchmark and split.
+    Runs of format 1 have none."""
+    images: str = ""
+    """A hash of the images that a model was shown."""
+    reads: list[str] = field(default_factory=list)
+    """Hashes of all that could bear on the predictions. While they hold, the run is reused."""
     warnings: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
     """Always: protocol, libraries, kind, resized. For a model: device, precision, isolated,
@@ -71,3 +82,20 @@ class Run:
     def record(self) -> dict[str, Any]:
         """All but the columns, ready for JSON."""
         return {name: value for name, value in vars(self).items() if name != "columns"}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A run in its entry's history."""
+
+    run: Run
+    status: Status
+
+    @property
+    def current(self) -> bool:
+        return self.status == "current"
+
+
+def latest_of_each_seed(history: Sequence[Run]) -> list[Run]:
+    """The current runs of a history that does not say which they are, as in format 1."""
+    return list({run.seed: run for run in history if run.version == history[-1].version}.values())

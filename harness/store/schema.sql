@@ -1,4 +1,4 @@
--- docs/store.md documents the views. A change here needs a new SCHEMA_VERSION and a migration.
+-- docs/store.md documents the views. A change here needs a new SCHEMA_VERSION and a step in migrations.py.
 
 CREATE TABLE meta (schema_version INTEGER NOT NULL);
 
@@ -13,7 +13,8 @@ CREATE TABLE runs (
     version VARCHAR, predictions VARCHAR, fingerprint VARCHAR,
     created VARCHAR, origin VARCHAR, error VARCHAR,
     record VARCHAR,  -- JSON: all of records.Run but its columns
-    position BIGINT  -- rises each time a run is submitted, so going back to old content works
+    position BIGINT,  -- rises each time a run is submitted
+    status VARCHAR  -- records.Status; a removed run has no scores, and stays to count as a try
 );
 
 -- One row for each column of a run, so that a new metric needs no new schema.
@@ -21,11 +22,7 @@ CREATE TABLE run_columns (run_id VARCHAR, name VARCHAR, per_image DOUBLE[]);
 
 CREATE TABLE run_metrics (run_id VARCHAR, metric VARCHAR, metric_version INTEGER, value DOUBLE);
 
--- A new version supersedes every seed; new weights or predictions only their own.
-CREATE VIEW current_runs AS
-SELECT * FROM runs WHERE error IS NULL
-QUALIFY version = arg_max(version, position) OVER (PARTITION BY submission, benchmark, split)
-    AND position = max(position) OVER (PARTITION BY submission, benchmark, split, version, seed);
+CREATE VIEW current_runs AS SELECT * FROM runs WHERE status = 'current';
 
 CREATE VIEW results AS
 SELECT submission, benchmark, split, seed, metric, value, metric_version, fingerprint, run_id

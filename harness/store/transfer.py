@@ -34,12 +34,13 @@ _COUNTS_256 = {"tp_256", "fp_256", "fn_256"}
 
 
 class _Record(Strict):
-    format: Literal[1]
+    format: Literal[1, 2]
     packed: AwareDatetime
     sample: Sample
     run: RunRecord
     leak: KnownLeak | None
     columns: dict[str, list[float]]
+    current: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Packed:
     run: Run
     leak: KnownLeak | None = None
     """As found where it was packed, perhaps through data that is not here."""
+    current: bool | None = None
+    """Packs of format 1 do not say."""
     packed: str = ""
     files: dict[str, File] = field(default_factory=dict)
 
@@ -82,7 +85,8 @@ def write_pack(path: Path, runs: Sequence[Packed], with_predictions: Sequence[st
 
 def _write(archive: zipfile.ZipFile, folder: str, each: Packed, now: str, whole: bool) -> None:
     record = {
-        "format": 1,
+        "format": 2,
+        "current": each.current,
         "packed": now,
         "sample": asdict(each.sample),
         "run": each.run.record(),
@@ -122,7 +126,8 @@ def _read(files: dict[str, File]) -> Packed:
         if sample.task == "segmentation" and not {"dice", *_COUNTS_256} <= columns.keys():
             raise ValueError("it lacks scores that every run has")
         check_shapes(sample, run)
-        packed = Packed(sample, run, record.leak, record.packed.astimezone(UTC).isoformat(), files)
+        when = record.packed.astimezone(UTC).isoformat()
+        packed = Packed(sample, run, record.leak, record.current, when, files)
         _check_pictures(packed)
     except ValueError as error:
         raise HarnessError(

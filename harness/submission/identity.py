@@ -1,15 +1,22 @@
-"""What makes two runs the same: a version (code and settings) and a content (weights)."""
+"""What tells models apart: a version (code and settings) and a content (weights).
 
+Checkpoints are found by version, so it must never change for a submission that has not.
+"""
+
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from harness.data.index import protected_paths
 from harness.errors import HarnessError
 from harness.hashing import hash_file, hash_json
 from harness.limits import MAX_FILES, MAX_TOTAL_BYTES
-from harness.submission.loading import Submission
-from harness.submission.manifest import MANIFEST
+from harness.resources import FORMER_VERSIONS
+from harness.submission.loading import Submission, with_settings
+from harness.submission.manifest import MANIFEST, Manifest, Model
 
 _WEIGHTS = {".safetensors", ".pt", ".pth", ".ckpt", ".pt2", ".onnx", ".h5", ".keras", ".bin",
             ".npz", ".pkl", ".joblib"}  # fmt: skip
@@ -18,49 +25,88 @@ _DESCRIPTIVE = {".md", ".rst", ".bib", ".cff", ".log", ".ipynb", ".pdf"}
 
 def version_of(submission: Submission) -> str:
     """A hash of code and settings, which is the same wherever the folder lies."""
-    manifest = submission.manifest
+    code = _hashes(submission, weights=False) if submission.manifest.model else []
+    return _version(submission.manifest, submission.recipe_settings, code)
+
+
+def former_versions(submission: Submission) -> list[str]:
+    """What a reference model's version was in earlier releases, whose checkpoints still fit it."""
+    if not submission.is_shipped:
+        return []
+    versions = []
+    for path in sorted(FORMER_VERSIONS.glob("*.json"), reverse=True):
+        if then := json.loads(path.read_bytes()).get(submission.folder.name):
+            model = with_settings(then["model"], submission.settings)
+            manifest = Manifest(name="former", model=Model(**model), train=then["train"])
+            versions.append(_version(manifest, submission.recipe_settings, then["code"]))
+    return versions
+
+
+def _version(manifest: Manifest, recipe_settings: dict[str, Any], code: Sequence[object]) -> str:
     settings = manifest.model_dump(
         mode="json",
-        include={"model", "train", "lesion_values", "scale"},
+        include={"model", "train"},
         exclude={"model": {"weights", "python", "include"}},
         exclude_defaults=True,
     )
-    code = _hashes(submission, weights=False) if manifest.model else []
-    return hash_json(settings, submission.recipe_settings, code)
+    return hash_json(settings, recipe_settings, code)
 
 
 def content_of(submission: Submission, weights: Path | None) -> str:
     """A hash of the given weights, and of any others that the model's code may load itself."""
-    return hash_json(weights and hash_file(weights), _hashes(submission, weights=True))
+    return hash_json(weights and _hash(weights), _hashes(submission, weights=True))
+
+
+def artefact_of(submission: Submission, weights: Path | None) -> str:
+    """A hash of what the model has learnt: its weights or, if it has none, its code."""
+    if weights:
+        return _hash(weights)
+    unlisted = sorted(digest for _, _, digest in _hashes(submission, weights=True))
+    return hash_json(unlisted or _hashes(submission, weights=False))
+
+
+def readable_files(submission: Submission) -> dict[Path, str]:
+    """The hash of every file in the model's folders, but for the manifest and tools' caches."""
+    folders = submission.code_folders
+    return {path: _hash(path) for folder in folders for path in _files(folder, _is_readable)}
 
 
 def _hashes(submission: Submission, weights: bool) -> list[tuple[int, str, str]]:
     listed = {submission.path(name) for name in submission.model.weights}
     return [
-        (position, path.relative_to(folder).as_posix(), hash_file(path))
+        (position, path.relative_to(folder).as_posix(), _hash(path))
         for position, folder in enumerate(submission.code_folders)
-        for path in sorted(_files(folder, submission.code_folders))
+        for path in sorted(_files(folder, _is_code, submission.code_folders))
         if path not in listed and (path.suffix.lower() in _WEIGHTS) == weights
     ]
 
 
-def _files(root: Path, allowed: list[Path]) -> Iterator[Path]:
+def _hash(path: Path) -> str:
+    status = path.stat()
+    return _hash_once(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=MAX_FILES)
+def _hash_once(path: Path, *_: int) -> str:
+    return hash_file(path)
+
+
+def _files(
+    root: Path, counts: Callable[[Path], bool], link_targets: list[Path] | None = None
+) -> Iterator[Path]:
+    """With `link_targets`, a link to anywhere else is refused."""
     protected, count, size = set(protected_paths()), 0, 0
     if root.is_file():
         yield root
     for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if _is_code(Path(folder, name), protected)]
-        for path in (Path(folder, name) for name in [*folders, *names]):
-            if not _is_code(path, protected):
-                continue
-            target = Path(os.path.realpath(path))
-            # Unhashed code could change without making a new version.
-            if path.suffix.lower() not in _WEIGHTS and not any(map(target.is_relative_to, allowed)):
-                raise HarnessError(
-                    f"{path} is a link to something outside the submission. Copy it in, or name "
-                    "its folder under `include`."
-                )
-            if path.is_file():
+        paths = [Path(folder, name) for name in [*folders, *names]]
+        paths = [path for path in paths if path not in protected and counts(path)]
+        kept = {path.name for path in paths}
+        folders[:] = [name for name in folders if name in kept]
+        for path in paths:
+            if link_targets and path.suffix.lower() not in _WEIGHTS:
+                _refuse_link_out(path, link_targets)
+            if path.is_file() and os.access(path, os.R_OK):
                 count, size = count + 1, size + path.stat().st_size
                 if count > MAX_FILES or size > MAX_TOTAL_BYTES:
                     raise HarnessError(
@@ -70,12 +116,21 @@ def _files(root: Path, allowed: list[Path]) -> Iterator[Path]:
                 yield path
 
 
-def _is_code(path: Path, protected: set[Path]) -> bool:
-    name = path.name.lower()
-    return not (
-        (name.startswith((".", "readme", "license", "licence")) and path.suffix != ".py")
-        or name in ("__pycache__", MANIFEST)
-        or path.suffix.lower() in _DESCRIPTIVE
-        or path in protected
-        or (path / "pyvenv.cfg").is_file()
-    )
+def _refuse_link_out(path: Path, allowed: list[Path]) -> None:
+    """Unhashed code could change without making a new version."""
+    if not any(map(Path(os.path.realpath(path)).is_relative_to, allowed)):
+        raise HarnessError(
+            f"{path} is a link to something outside the submission. Copy it in, or name its "
+            "folder under `include`."
+        )
+
+
+def _is_readable(path: Path) -> bool:
+    is_environment = (path / "pyvenv.cfg").is_file()
+    return not (path.name.lower() in ("__pycache__", ".git", MANIFEST) or is_environment)
+
+
+def _is_code(path: Path) -> bool:
+    about = path.name.lower().startswith((".", "readme", "license", "licence"))
+    descriptive = (about and path.suffix != ".py") or path.suffix.lower() in _DESCRIPTIVE
+    return _is_readable(path) and not descriptive

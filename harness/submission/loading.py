@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.files.sources import single_file
+from harness.files.sources import TAR_SUFFIX, single_file
 from harness.files.text import read_toml, validate
 from harness.hashing import hash_json
 from harness.resources import SUBMISSIONS
@@ -35,6 +35,10 @@ class Submission:
         if self.manifest.model is None:
             raise HarnessError(f"{self.manifest.name} holds predictions, and this needs a model.")
         return self.manifest.model
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.resolve().parent == SUBMISSIONS.resolve()
 
     @property
     def recipe_settings(self) -> dict[str, Any]:
@@ -66,19 +70,30 @@ def load_submission(path: Path | str, settings: Sequence[str] = (), **overrides:
         values = read_toml(single_file(manifest))
     else:
         _refuse_code(path)
-        values = {"name": slug(path.name if path.is_dir() else path.stem), "predictions": path.name}
+        values = {
+            "name": slug(path.name if path.is_dir() else _stem(path)),
+            "predictions": path.name,
+        }
     values |= {key: value for key, value in overrides.items() if value is not None}
     changes = dict(map(_parse_setting, settings))
     if changes and not isinstance(values.get("model"), dict):
         raise HarnessError(f"--set changes a model's settings, and {path} has no [model].")
-    for key, value in changes.items():
-        if key in Model.model_fields:
-            values["model"][key] = value
-        elif not _for_recipe(key):
-            values["model"].setdefault("args", {})[key] = value
+    if changes:
+        values["model"] = with_settings(values["model"], changes)
     changed = " with the options given" if changes or any(overrides.values()) else ""
     checked = validate(Manifest, values, f"{manifest or path}{changed}")
     return Submission(path if manifest else path.parent, checked, changes, bare=not manifest)
+
+
+def with_settings(model: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """A [model] table as `--set` changes it."""
+    model = dict(model)
+    for key, value in settings.items():
+        if key in Model.model_fields:
+            model[key] = value
+        elif not _for_recipe(key):
+            model["args"] = {**model.get("args", {}), key: value}
+    return model
 
 
 def slug(text: str) -> str:
@@ -88,6 +103,10 @@ def slug(text: str) -> str:
     return (
         f"{name or 'entry'}-{hash_json(text)[:6]}"  # other alphabets must not all become one name
     )
+
+
+def _stem(path: Path) -> str:
+    return TAR_SUFFIX.sub("", path.name) if TAR_SUFFIX.search(path.name) else path.stem
 
 
 def _locate(path: Path) -> Path:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
+from harness.files.encoding import Encoding, Letterbox
 from harness.files.text import Strict
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ Interpolation = Literal["bilinear", "bicubic", "nearest", "opencv-linear", "open
 
 _MODULE_KEYS = {"args", "weights_prefix", "size", "mean", "std", "resize", "interpolation",
                 "precision", "select", "output"}  # fmt: skip
+_READING_KEYS = {"lesion_values", "scale", "invert", "logits", "any_colour", "letterbox", "names",
+                 "ids", "rle"}  # fmt: skip
 
 
 class Model(Strict):
@@ -109,6 +112,14 @@ class Manifest(Strict):
     predictions: Many[RelativePath] = Field(default_factory=list)
     lesion_values: Many[float] = Field(default_factory=list)
     scale: PositiveFloat | None = None
+    invert: bool = False
+    logits: bool = False
+    any_colour: bool = False
+    letterbox: Choice[Letterbox] | None = None
+    names: Text | None = None
+    ids: RelativePath | None = None
+    rle: Text | None = None
+    as_given: bool = False
     model: Model | None = None
     train: dict[str, Any] | None = None
 
@@ -116,8 +127,20 @@ class Manifest(Strict):
     def _one_kind(self) -> Self:
         if bool(self.predictions) == (self.model is not None):
             raise ValueError('give either `predictions = "masks/"` or a [model] table')
-        if self.model and (self.lesion_values or self.scale):
-            raise ValueError("`lesion_values` and `scale` are for prediction files, not models")
+        if self.model and self.reading:
+            raise ValueError(f"`{next(iter(self.reading))}` is for prediction files, not models")
         if self.lesion_values and self.scale:
             raise ValueError("give `lesion_values` or `scale`, not both")
         return self
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keys that were given on how to read the prediction files."""
+        return self.model_dump(include=_READING_KEYS, exclude_defaults=True)
+
+    @property
+    def encoding(self) -> Encoding:
+        values = tuple(self.lesion_values)
+        return Encoding(
+            values, self.scale, self.invert, self.logits, self.any_colour, self.letterbox
+        )

@@ -8,6 +8,7 @@ from PIL import Image
 
 from harness.data.benchmark import open_benchmark
 from harness.errors import HarnessError
+from harness.runner.consent import trust
 from harness.submission.loading import slug
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -20,6 +21,7 @@ def scaffold(folder: Path, template: str) -> None:
     for source in filter(Path.is_file, (_TEMPLATES / template).iterdir()):
         text = Template(source.read_text("utf-8")).substitute(name=slug(folder.resolve().name))
         (folder / source.name).write_text(text, "utf-8")
+    trust(folder)
     if template == "masks":
         (folder / "masks").mkdir()
         disc = Image.fromarray(np.hypot(*np.ogrid[-1:1:64j, -1:1:64j]) < 0.5)

@@ -1,4 +1,4 @@
-"""Checks what a submission says it was trained on, and gives each source one spelling."""
+"""Turns what a submission says it was trained on into fixed sets of images."""
 
 import re
 from collections.abc import Sequence
@@ -6,24 +6,37 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.data.benchmark import Benchmark, all_benchmarks
-from harness.data.catalog import SPLITS
-from harness.errors import HarnessError, unknown
+from harness.data.catalog import SPLITS, catalog
+from harness.data.image_sets import KnownImage, images_named, known_images, pin
+from harness.data.index import all_indexes
+from harness.data.official import official_ids, official_splits, public_id
+from harness.errors import HarnessError, listed, unknown
+from harness.files.matching import IdFinder
 from harness.files.sources import single_file
 from harness.files.text import read_text
 
-_FORMS = "BENCHMARK/SPLIT, a data set's name, ids:FILE, external:TEXT or none"
+_FORMS = "BENCHMARK/SPLIT, a data set's name, DATASET/ids:FILE, ids:FILE, external:TEXT or none"
+_LIST = re.compile(r"(?:([\w.-]+)/)?ids:(.*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class TrainingData:
     items: list[str] | None = None
-    """None is undeclared."""
+    """Each source in its one spelling. None is undeclared."""
     ids: list[str] = field(default_factory=list)
+    """The names in those lists that do not say which data set they are about."""
+    images: dict[str, str] = field(default_factory=dict)
+    """The digest of each item's set of images. Built-in items never change, and need none."""
 
     def __or__(self, other: "TrainingData") -> "TrainingData":
+        """Where both name an item, it keeps the images that it has on the left."""
         if self.items is None or other.items is None:
             return other if self.items is None else self
-        return TrainingData(sorted({*self.items, *other.items}), sorted({*self.ids, *other.ids}))
+        return TrainingData(
+            sorted({*self.items, *other.items}),
+            sorted({*self.ids, *other.ids}),
+            other.images | self.images,
+        )
 
 
 def resolve_training_data(items: Sequence[str] | None, folder: Path) -> TrainingData:
@@ -31,17 +44,42 @@ def resolve_training_data(items: Sequence[str] | None, folder: Path) -> Training
     if items is None:
         return TrainingData()
     names, ids = set(), set()
+    images: dict[str, list[KnownImage]] = {}
     for item in map(str.strip, items):
-        kind, colon, rest = item.partition(":")
-        if colon and kind.lower() == "ids":
-            path = folder / rest.strip().replace("\\", "/")
-            ids |= _read_ids(path)
-            names.add(f"ids:{path.name}")
-        elif colon and kind.lower() == "external":
-            names.add(f"external:{rest}")
-        elif item.lower() != "none":
-            names.add(_source(item.lower()))
-    return TrainingData(sorted(names), sorted(ids))
+        if hit := _LIST.fullmatch(item):
+            path, dataset = folder / hit[2].strip().replace("\\", "/"), (hit[1] or "").lower()
+            name, cells = f"{dataset}/ids:{path.name}".lstrip("/"), _read_ids(path)
+            found = _listed_in(dataset, cells, path) if dataset else _listed_anywhere(cells)
+            images.setdefault(name, []).extend(found)
+            ids |= set() if dataset else cells
+        elif item.lower().startswith("external:"):
+            name = f"external:{item.partition(':')[2]}"
+        elif item.lower() == "none":
+            continue
+        elif official_ids(name := _source(item.lower())) is None and (own := images_named(name)):
+            images[name] = own
+        names.add(name)
+    digests = {name: pin(found) for name, found in images.items()}
+    return TrainingData(sorted(names), sorted(ids), digests)
+
+
+def refuse_ambiguous_lists(training: TrainingData, benchmark: Benchmark, split: str) -> None:
+    """`1.png` is a file of many data sets, so a list of such names must say whose they are."""
+    finder = IdFinder(benchmark.splits.get(split, []) if training.ids else ())
+    named = {i for name in training.ids for i in finder.find(name) if not public_id(i)}
+    rivals = [
+        index.name
+        for index in all_indexes()
+        if index.name != benchmark.dataset and not named.isdisjoint(index.cases)
+    ]
+    if rivals or any(map(str.isdigit, named)):
+        item = next(item for item in training.items or () if item.startswith("ids:"))
+        choices = " or ".join(f"{name}/{item}" for name in [benchmark.dataset, *rivals])
+        raise HarnessError(
+            f"{item} lists {listed(sorted(named), 3)}, which may be images of {benchmark.dataset} "
+            f"or of another data set with the same names. Put its data set before it: {choices}. "
+            "For data that is not here, write external:NAME."
+        )
 
 
 def source_name(benchmark: Benchmark, split: str) -> str:
@@ -60,8 +98,34 @@ def _source(item: str) -> str:
     if not slash and (on_it := [b for b in benchmarks.values() if b.dataset == name]):
         whole = all(on_it[0].is_official(split) for split in on_it[0].about.splits)
         return on_it[0].spec.dataset if whole else name
+    if name in catalog().datasets and (not slash or split in official_splits(name)):
+        return item
     choices = [f"{b.name}/train" for b in benchmarks.values() if "train" in b.sizes]
+    choices += [name for name in catalog().datasets if name not in benchmarks]
     raise HarnessError(f"{unknown('trained_on item', item, choices)} An item is {_FORMS}.")
+
+
+def _listed_in(dataset: str, names: set[str], path: Path) -> list[KnownImage]:
+    if (official := official_ids(dataset)) is not None:
+        images = [KnownImage(dataset, case_id) for case_id in sorted(official)]
+    elif not (images := images_named(dataset) or []):
+        choices = {*catalog().datasets, *(index.name for index in all_indexes())}
+        raise unknown("data set in trained_on", dataset, sorted(choices))
+    finder = IdFinder(image.id for image in images)
+    if not (found := {case_id for name in names for case_id in finder.find(name)}):
+        raise HarnessError(
+            f"No name in {path} is that of an image of {dataset}. If the files were renamed for "
+            "training, list their original IDs."
+        )
+    return [image for image in images if image.id in found]
+
+
+def _listed_anywhere(names: set[str]) -> list[KnownImage]:
+    images = []
+    for index in all_indexes():
+        finder = IdFinder(index.cases)
+        images += known_images(index, sorted({i for name in names for i in finder.find(name)}))
+    return images
 
 
 def _read_ids(path: Path) -> set[str]:

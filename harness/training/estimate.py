@@ -7,6 +7,7 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from harness.runner.child import build_model, choose_device
+from harness.runner.consent import check_may_train
 from harness.training import execution
 from harness.training.plan import Plan
 
@@ -31,6 +32,7 @@ class Estimator:
         """None for a network that cannot be traced without data."""
         model, recipe, (train, val) = plan.model, plan.recipe, plan.cases
         assert model.size
+        check_may_train(plan.submission)
         key = f"{plan.submission.folder} {model}"
         try:
             if key not in self._work:

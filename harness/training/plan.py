@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.benchmark import Benchmark, Case
-from harness.data.catalog import split_by_hash
+from harness.data.holdout import settings_hash, training_cases
 from harness.errors import HarnessError
 from harness.files.text import validate
-from harness.hashing import hash_json
-from harness.submission.checkpoints import RECORD, WEIGHTS, checkpoint_folder
-from harness.submission.identity import version_of
+from harness.submission.checkpoints import RECORD, WEIGHTS, checkpoint_folder, version_to_train
 from harness.submission.loading import Submission
 from harness.submission.manifest import Model
+from harness.submission.training_data import TrainingData, resolve_training_data
 from harness.training.recipe import DEFAULT, Recipe, TrainTable, load_recipe, train_table
 
 
@@ -78,41 +77,26 @@ class Plan:
 
     @cached_property
     def cases(self) -> tuple[list[Case], list[Case]]:
-        """Those to learn from and those to validate on. The test split is never asked for."""
-        train = self.benchmark.cases("train", images=True)
-        if "val" in self.benchmark.sizes:
-            return train, self.benchmark.cases("val", images=True)
-        # A patient's images stay on one side, or validation would reward remembering patients.
-        units = {case.id: case.record.patient or case.id for case in train}
-        distinct = set(units.values())
-        if len(distinct) < 2:
-            raise HarnessError(f"{self.benchmark.name} has too few training cases to hold any out.")
-        name = self.benchmark.original or self.benchmark.name
-        held = set(split_by_hash(name, distinct, {"val": max(len(distinct) // 10, 1)})["val"])
-        return (
-            [case for case in train if units[case.id] not in held],
-            [case for case in train if units[case.id] in held],
-        )
+        return training_cases(self.benchmark)
 
-    @property
-    def trained_on(self) -> list[str]:
-        manifest = self.submission.manifest
-        # With no weights listed, the declaration is about those that the constructor loads.
-        inherited = [] if self.submission.model.weights else manifest.trained_on or []
-        pretrained = ["external:pretrained encoder"] * bool(self.constructor_args.get("pretrained"))
-        split = f"{self.benchmark.original or self.benchmark.name}/train"
-        return list(dict.fromkeys([split, *inherited, *pretrained]))
+    @cached_property
+    def training_data(self) -> TrainingData:
+        items = [f"{self.benchmark.name}/train"]
+        if not self.submission.model.weights:  # it is then about those that the constructor loads
+            items += self.submission.manifest.trained_on or []
+        if self.constructor_args.get("pretrained"):
+            items.append("external:pretrained encoder")
+        return resolve_training_data(items, self.submission.folder)
 
     @cached_property
     def folder(self) -> Path:
-        version = version_of(self.submission)
+        version = version_to_train(self.submission, self.recipe_name, self.benchmark.name)
         return checkpoint_folder(version, self.recipe_name, self.benchmark.name, self.seed)
 
     @cached_property
     def settings(self) -> str:
         """A hash of what the result depends on and its folder's name leaves out."""
-        data = [[(c.id, c.image_hash, self._truth(c)) for c in cases] for cases in self.cases]
-        return hash_json(self.recipe.model_dump(exclude_defaults=True), data)
+        return settings_hash(self.recipe.model_dump(exclude_defaults=True), self.benchmark)
 
     def finished_record(self) -> dict[str, Any] | None:
         """The record of this very training, if it has been done."""
@@ -120,6 +104,3 @@ class Plan:
             return None
         record = json.loads((self.folder / RECORD).read_bytes())
         return record if record["settings"] == self.settings else None
-
-    def _truth(self, case: Case) -> object:
-        return case.labels if self.model.classes else case.record.mask and case.record.mask.truth

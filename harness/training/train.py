@@ -13,6 +13,7 @@ from harness.console import note
 from harness.errors import HarnessError
 from harness.hashing import hash_json
 from harness.runner.child import ModelError, build_model, choose_device
+from harness.runner.consent import check_may_train
 from harness.submission.checkpoints import RECORD, WEIGHTS
 from harness.training import execution
 from harness.training.examples import Examples
@@ -45,6 +46,7 @@ def train(plan: Plan, device: str = "auto") -> dict[str, Any]:
 
 def build_network(plan: Plan) -> nn.Module:
     """The network before training. The same seed gives the same one."""
+    check_may_train(plan.submission)
     seed_everything(plan.seed, 0)
     spec = {"entry": plan.model.entry, "folders": plan.submission.code_folders}
     try:
@@ -73,6 +75,7 @@ def objective_for(plan: Plan, examples: Examples) -> Objective:
 def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
     examples, validation = (Examples(cases, plan.model) for cases in plan.cases)
     objective = objective_for(plan, examples)
+    _ = plan.training_data  # fixed now, since the benchmark may be changed while this runs
     examples.prepare("Preparing training images")
     validation.prepare("Preparing validation images")
     execution.prepare(device)
@@ -110,7 +113,9 @@ def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
 def _record(plan: Plan, state: Progress, metric: str, hardware: str, mode: str) -> dict[str, Any]:
     kept = state.best_epoch if state.best_weights else len(state.curve)
     return {
-        "trained_on": plan.trained_on,
+        "trained_on": plan.training_data.items,
+        "trained_ids": plan.training_data.ids,
+        "trained_images": plan.training_data.images,
         "model": plan.replaced,
         "benchmark": plan.benchmark.name,
         "recipe": plan.recipe_name,

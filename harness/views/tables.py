@@ -13,7 +13,7 @@ from harness.store.records import Sample
 from harness.views.headlines import shipped_budgets
 from harness.views.table import LEVEL_MARK, MISSING, Cell, Column, Table, Value, plain_column
 
-LETTERS = dict(zip(MARKS, "LURSPIN", strict=True))
+LETTERS = dict(zip(MARKS, "LUTWRSPIN", strict=True))
 RANKS_SHOWN = 8
 
 
@@ -46,7 +46,7 @@ def board_table(board: Board, *, paper: bool = False) -> Table:
     title = f"{_subject(board)}, ranked by {metric.label}"
     title += "" if metric.higher_is_better else " (lower is better)"
     about = {"subgroup": board.subgroup, "n": len(board.sample.ids), "ranked_by": metric.key}
-    return Table(title, columns, _notes(board, columns, paper), context(board.sample) | about)
+    return Table(title, columns, _notes(board, columns), context(board.sample) | about)
 
 
 def _subject(board: Board) -> str:
@@ -113,7 +113,7 @@ def _marks_cell(row: Row) -> Cell:
     return Cell(letters, values)
 
 
-def _notes(board: Board, columns: list[Column], paper: bool) -> list[str]:
+def _notes(board: Board, columns: list[Column]) -> list[str]:
     sample = board.sample
     if not board.rows and not board.set_aside:
         split = "" if sample.split == "test" else f" --split {sample.split}"
@@ -123,7 +123,7 @@ def _notes(board: Board, columns: list[Column], paper: bool) -> list[str]:
     if used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
     notes += [f"{budget}." for budget in shipped_budgets(board)]
-    notes += [_leak_note(row, board.metric, paper) for row in board if row.leaked]
+    notes += [_leak_note(row, board.metric) for row in board if row.leaked]
     return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
 
 
@@ -148,8 +148,8 @@ def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
     return [" ".join(notes)] if notes else []
 
 
-def _leak_note(row: Row, metric: Metric, paper: bool) -> str:
-    note = sentences.leak(row.entry, advice=not paper)
+def _leak_note(row: Row, metric: Metric) -> str:
+    note = sentences.leak(row.entry)
     if row.unseen and row.unseen.value is not None:
         score = wording.stated(row.unseen.value, metric)
         note += f" On the {counted(row.unseen.n, 'unseen image')} its {score}."

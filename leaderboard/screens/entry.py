@@ -70,6 +70,8 @@ def _standing(board: Board, row: Row) -> str:
         span, ranked = wording.rank_range(*row.rank_range), len(board.ranking.names)
         return f"Ranks {row.rank} of {ranked:,} on {place} (rank range {span}): its {score}."
     why = f", since it trained on {row.leaked:,} of the scored images" if row.leaked else ""
+    if row.entry.equals_truth:
+        why = f", since its {row.entry.disqualified}"
     return f"Not ranked on {place}{why}. Its {score}."
 
 

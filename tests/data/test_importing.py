@@ -8,7 +8,8 @@ from PIL import Image
 
 import harness
 from harness.data.benchmark import all_benchmarks, open_benchmark
-from harness.data.catalog import catalog, id_digest, split_by_hash
+from harness.data.catalog import catalog, id_digest
+from harness.data.official import official_ids
 from tests.support import disc
 
 
@@ -32,41 +33,32 @@ def test_sizes_are_known_without_data():
     assert sizes["ph2"] == (200,)
 
 
-def test_digests_and_overlaps_follow_from_the_official_ids(shared):
-    splits = {
-        f"{name}/{split}": ids(shared, f"{name}-{split}")
-        for name, spec in catalog().datasets.items()
-        if name.startswith("isic")
-        for split in spec.splits
-    }
-    for key, members in splits.items():
-        assert id_digest(members) == catalog().datasets[key[:8]].splits[key[9:]].digest
-    polyps = {
-        "train": ids(shared, "kvasir-official-train"),
-        "test": ids(shared, "kvasir-official-val"),
-    }
-    pools = {
-        "isic2018": splits["isic2018/train"],
-        "kvasir": sorted(polyps["train"] + polyps["test"]),
-    }
+def test_the_listed_ids_have_the_digests_on_record():
+    for name, dataset in catalog().datasets.items():
+        for split, known in dataset.splits.items():
+            members = official_ids(name if split == "all" else f"{name}/{split}")
+            assert (len(members), id_digest(members)) == (known.size, known.digest)
     for name, spec in catalog().benchmarks.items():
-        if spec.pool:
-            pool = pools[spec.dataset]
-            test = [pool[i] for i in spec.test_positions]
-            parts = (
-                split_by_hash(name, pool, spec.by_hash)
-                if spec.by_hash
-                else {"test": test, "train": {*pool} - {*test}}
-                if test
-                else polyps
-            )
-            assert id_digest(parts["test"]) == spec.test_digest
-            splits |= {f"{name}/{split}": part for split, part in parts.items()}
-    for scored in (key for key in splits if not key.endswith("train")):
-        for other in (key for key in splits if key.split("/")[0] != scored.split("/")[0]):
-            assert catalog().overlaps.get(scored, {}).get(other, 0) == len(
-                {*splits[scored]} & {*splits[other]}
-            )
+        if spec.test_digest:
+            assert id_digest(official_ids(f"{name}/test")) == spec.test_digest
+
+
+@pytest.mark.parametrize(
+    ("scored", "other", "count"),
+    [
+        ("isic2016/test", "isic2017/train", 305),
+        ("isic2017/test", "isic2018", 529),
+        ("isic2017-diagnosis/test", "isic2018-holdout/train", 390),
+        ("kvasir-official/test", "kvasir-pranet/train", 111),
+        ("kvasir-pranet/test", "kvasir/train", 52),
+        ("isic2017/test", "isic2019", 595),
+        ("isic2017/val", "isic2019", 150),
+        ("isic2016/test", "isic2019", 353),
+        ("isic2018/train", "isic2019/train", 2593),
+    ],
+)
+def test_known_overlaps_follow_from_the_listed_ids(scored, other, count):
+    assert len(official_ids(scored) & official_ids(other)) == count
 
 
 def test_kvasir_has_the_pinned_splits_and_fingerprints(real):

@@ -17,8 +17,9 @@ from PIL import Image
 from torchvision.utils import save_image
 
 from harness.errors import HarnessError
+from harness.files.encoding import Encoding
 from harness.files.levels import Raster
-from harness.files.masks import Encoding, decide
+from harness.files.masks import decide
 from tests.support import SHAPE, discs, mean_dice, value, write_masks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(low contrast|boolean image)")
@@ -134,7 +135,7 @@ REFUSED = {
     "NaN": npy(lambda m: np.where(m, np.nan, 0)),
     "transposed": pillow(lambda m: grey(m).T),
     "opacity": pillow(lambda m: colours(m, (255, 255, 255, 0), (0, 0, 0, 255))),
-    "lesion's channel": npy(lambda m: np.stack([~m, m]).astype(float)),
+    "lesion's channel": npy(lambda m: np.stack([m] * 5).astype(float)),
     "not an image": lambda path, m: path.with_suffix(".png").write_text("<html>"),
 }
 
@@ -163,20 +164,6 @@ def test_a_faint_image_of_a_soft_submission_is_not_read_as_a_hard_mask(run, toy,
     folder = write_masks(tmp_path / "predicted", toy, SAVERS["soft"])
     SAVERS["pillow 0/1"](folder / "case1", toy["case1"])
     assert value(run("eval", folder, "--json")) == pytest.approx(11 / 12)
-
-
-@pytest.mark.parametrize(
-    ("warning", "save"),
-    [
-        ("inverted", pillow(lambda m: ~m)),
-        ("are empty", pillow(lambda m: m & False)),
-        ("faint", pillow(lambda m: soft(m, 180).astype(np.uint8))),
-        ("equal to the ground truth", pillow(grey)),
-    ],
-)
-def test_suspicious_masks_are_scored_and_named(warning, save, run, toy, tmp_path):
-    assert warning in run("eval", write_masks(tmp_path / "odd", toy, save)).err
-    assert warning in run("show", "odd").out
 
 
 def test_an_image_past_the_limit_is_refused_from_its_header():

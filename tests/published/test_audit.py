@@ -209,7 +209,15 @@ def test_mistakes_are_named(run, tmp_path, text, message):
 
 
 def test_a_table_that_no_rule_reaches_is_not_called_clean(run, tmp_path):
-    assert "No row could be checked" in audit_text(run, tmp_path, "model,auc\nm,0.9\n").err
+    (tmp_path / "printed.csv").write_text("model,auc\nm,0.9\n")
+    outcome = run("audit", tmp_path / "printed.csv", status=2)
+    assert "could be checked" in outcome.err
+    assert "conflicts" not in outcome.out
+
+
+def test_a_polyp_papers_headings_are_known_and_unchecked_rows_are_counted(run, tmp_path):
+    text = audit_text(run, tmp_path, "Method,mDic,mIoU\na,0.80,0.85\nb,0.90,\n").out
+    assert "No rule applies to 1 of those rows" in text
 
 
 def test_the_command_lists_the_certain_first(run):

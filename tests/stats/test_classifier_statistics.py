@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.contingency_tables import mcnemar
 
 from harness.stats import binomial, bootstrap, jackknife
+from tests.support import write_table
 
 
 def test_auc_pseudo_values_are_those_of_leaving_each_case_out():
@@ -35,3 +36,22 @@ def test_resamples_repeat_and_keep_patients_together():
     assert (together[:, [0, 1, 3]].sum(axis=1) == 3).all()
     assert (bootstrap.case_counts(7) == first).all()
     assert (first.sum(axis=1) == 7).all()
+
+
+@pytest.mark.parametrize("patients", [1, 3])
+def test_a_class_counts_by_its_patients(patients, run, tmp_path):
+    of = np.r_[np.arange(30) % patients, 30 + np.arange(450) // 3]
+    lines = (f"c{i},p{patient},{int(patient < 30)}" for i, patient in enumerate(of))
+    run("data", "add", "c", "--labels", write_table(tmp_path / "l.csv", "id,patient_id,m", lines))
+    for skill in (1, 2):
+        noise = np.random.default_rng(skill).normal(0, 1, len(of))
+        values = 1 / (1 + np.exp(-skill * (of < 30) - noise))
+        lines = (f"c{i},{value}" for i, value in enumerate(values))
+        run("eval", write_table(tmp_path / f"skill{skill}.csv", "id,m", lines))
+    verdict = run("compare", "skill2", "skill1", "--json").json
+    if patients == 1:
+        assert (verdict["verdict"], verdict["p"]) == ("inconclusive", None)
+        assert "a class has only 1 patient" in verdict["sentence"]
+    else:
+        assert (verdict["df"], verdict["approximate"]) == (2, True)
+        assert "so few patients of a class" in verdict["sentence"]

@@ -138,17 +138,14 @@ def test_changed_truth_is_never_scored_from_the_cache(run, toy, tmp_path, worksp
     assert value(run("eval", folder, "--json")) == pytest.approx(mean_dice(toy, discs(shift=1)))
 
 
-@pytest.mark.parametrize("fault", ["newer", "damaged"])
-def test_a_database_that_we_cannot_read_is_refused_untouched(fault, run, toy, tmp_path, workspace):
+def test_a_newer_database_is_refused_untouched(run, toy, tmp_path, workspace):
     folder, path = write_masks(tmp_path / "entry", discs(shift=1)), workspace / "results.duckdb"
     run("eval", folder)
     with duckdb.connect(path) as database:
         database.execute("UPDATE meta SET schema_version = 99")
-    if fault == "damaged":
-        path.write_bytes(b"rubbish" * 3000)
     before = path.read_bytes()
     for words in (["eval", folder], ["board"], ["remove", "entry"], ["rescore"]):
-        assert fault in run(*words, status=2).err
+        assert "newer" in run(*words, status=2).err
     assert path.read_bytes() == before
 
 

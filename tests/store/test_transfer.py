@@ -118,14 +118,14 @@ def test_a_pack_does_not_choose_folders_or_marks(run, pack, tmp_path):
     rewritten(pack, lambda record: record["run"].update(id="../../elsewhere", origin="shipped"))
     run("runs", "import", pack)
     assert not (tmp_path / "elsewhere").exists()
-    assert [len(path.name) for path in (tmp_path / "here/runs").iterdir()] == [20] * 3
+    assert [len(path.parent.name) for path in tmp_path.glob("here/runs/*/run.json")] == [20] * 3
     assert "shipped" not in run("board", "--json").json[0]["marks"]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(format=2), "another release"),
+        (lambda r: r.update(format=3), "another release"),
         (lambda r: r["run"].update(submission="shipped/unet"), "its name"),
         (lambda r: r["run"].update(seed=2**70), "seed"),
         (lambda r: r["run"]["provenance"].update(latency_ms="fast"), "latency_ms"),

@@ -1,0 +1,97 @@
+"""Decides which runs are an entry's seeds once new ones arrive."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from harness.console import note
+from harness.errors import HarnessError, listed
+from harness.evaluation.options import OtherSeeds
+from harness.metrics.mask import count
+from harness.store import folders
+from harness.store.records import Run
+
+_ALIKE = 0.005  # of the predicted area. Training again moves ten times as much, or more
+
+
+def settle_seeds(
+    before: Sequence[Run], new: Sequence[Run], whole: bool, choice: OtherSeeds | None
+) -> list[Run]:
+    """The entry's current runs. `whole` says that the new ones are all of its seeds."""
+    first, by_seed = new[0], {run.seed: run for run in new}
+    others = [run for run in before if run.seed not in by_seed]
+    kept = [run for run in others if _method(run) == _method(first)]
+    if choice == "drop" or (whole and choice is None):
+        kept = []
+    replaced = [
+        old.seed
+        for old in before
+        if (run := by_seed.get(old.seed))
+        and old.fingerprint == run.fingerprint
+        and old.predictions != run.predictions
+    ]
+    if replaced and kept and choice is None:
+        raise HarnessError(
+            f"{first.submission} has new predictions for seed {replaced[0]} on {first.benchmark}, "
+            f"and earlier ones for {_seeds(kept)}. If all are runs of one method, give "
+            "--other-seeds keep. If the method has changed, give --other-seeds drop. For one more "
+            f"run, give --seed {max(run.seed for run in before) + 1}."
+        )
+    _refuse_repeats(new, kept)
+    if dropped := [run for run in others if run.id not in {each.id for each in kept}]:
+        note(f"{first.submission} on {first.benchmark} no longer includes {_seeds(dropped)}.")
+    return [*kept, *new]
+
+
+def _method(run: Run) -> object:
+    """Runs are replicates only if they agree on this."""
+    if run.provenance.get("kind") == "predictions":
+        return None
+    return run.version, run.provenance.get("training", {}).get("settings")
+
+
+def _seeds(runs: Sequence[Run]) -> str:
+    numbers = sorted(run.seed for run in runs)
+    return f"seed {numbers[0]}" if len(numbers) == 1 else f"seeds {listed(numbers)}"
+
+
+def _refuse_repeats(new: Sequence[Run], kept: Sequence[Run]) -> None:
+    # The database is held by the caller, so the others' scores come from their folders.
+    found = (folders.read_run(folders.run_folder(run.id)) for run in kept)
+    others = [each[1] if each else run for each, run in zip(found, kept, strict=True)]
+    pairs = [*combinations(new, 2), *((old, run) for old in others for run in new)]
+    for a, b in pairs:
+        if are_one_run(a, b):
+            raise HarnessError(
+                f"{a.submission} has identical predictions under seeds {a.seed} and {b.seed} on "
+                f"{a.benchmark}, apart from how they were saved, which would pass for training "
+                "with no noise. Each seed needs a training run of its own. If one is left from an "
+                f"earlier call, run: harness remove {a.submission} -b {a.benchmark} --seed {a.seed}"
+            )
+
+
+def are_one_run(a: Run, b: Run) -> bool:
+    if a.predictions == b.predictions:
+        return True
+    if a.fingerprint != b.fingerprint or not (a.columns and b.columns):
+        return False
+    if "tp" in a.columns:
+        return _same_masks(a, b)
+    names = [name for name in a.columns if name.startswith("probability_")]
+    first, second = (np.stack([run.columns[name] for name in names]) for run in (a, b))
+    rounded = any(
+        np.allclose(np.round(one, digits), other, rtol=0, atol=1e-9)
+        for one, other in ((first, second), (second, first))
+        for digits in range(13)
+    )
+    return rounded or np.allclose(first, second, rtol=0.004, atol=1e-7)  # as in 16 bits
+
+
+def _same_masks(a: Run, b: Run) -> bool:
+    allowed = _ALIKE * (a.columns["tp"] + a.columns["fp"]).sum()
+    at_least = sum(np.abs(a.columns[name] - b.columns[name]).sum() for name in ("tp", "fp"))
+    if at_least > allowed or not (folders.has_predictions(a) and folders.has_predictions(b)):
+        return False
+    with folders.kept_predictions(a) as first, folders.kept_predictions(b) as second:
+        return allowed >= sum(count(first[i].mask.words ^ second[i].mask.words) for i in first.ids)

@@ -1,0 +1,64 @@
+"""Writes samples, runs and scores to the database's tables."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from harness.metrics.classification import ClassMetric
+from harness.metrics.registry import metrics_of
+from harness.store.records import Run, Sample, Status
+
+_RUN_FIELDS = ("id", "submission", "benchmark", "split", "seed", "version", "predictions",
+               "fingerprint", "created", "origin", "error")  # fmt: skip
+
+
+def save_sample(connection: DuckDBPyConnection, sample: Sample) -> None:
+    key, record = [sample.benchmark, sample.split, sample.fingerprint], json.dumps(asdict(sample))
+    where = "WHERE benchmark = ? AND split = ? AND fingerprint = ?"
+    if connection.execute(f"SELECT record FROM samples {where}", key).fetchall() != [(record,)]:
+        connection.execute(f"DELETE FROM samples {where}", key)
+        connection.execute(
+            "INSERT INTO samples VALUES (?, ?, ?, string_split(?, chr(10)), ?)",
+            [*key, "\n".join(sample.ids), record],
+        )
+
+
+def save_run(connection: DuckDBPyConnection, run: Run, status: Status) -> None:
+    [(position,)] = connection.execute("SELECT coalesce(max(position), 0) + 1 FROM runs").fetchall()
+    values = [getattr(run, name) for name in _RUN_FIELDS]
+    values += [json.dumps(run.record()), position, status]
+    connection.execute("DELETE FROM runs WHERE id = ?", [run.id])
+    connection.execute(f"INSERT INTO runs VALUES ({', '.join('?' * len(values))})", values)
+
+
+def save_scores(connection: DuckDBPyConnection, sample: Sample, run: Run) -> None:
+    if not all(np.isfinite(column).all() for column in run.columns.values()):
+        raise ValueError(f"Run {run.id} has a score that is not finite.")  # SQL would skip it
+    declared = metrics_of(sample.task, sample.classes)
+
+    def value(key: str) -> float | None:
+        metric = declared.get(key)
+        if isinstance(metric, ClassMetric):
+            return metric.value(run.columns)
+        return float(run.columns[key].mean()) if key in run.columns else None
+
+    keys, n = list(run.metric_versions), len(sample.ids)
+    delete_scores(connection, run.id)
+    connection.execute(
+        "INSERT INTO run_metrics SELECT ?, unnest(?), unnest(?), unnest(?::DOUBLE[])",
+        [run.id, keys, [run.metric_versions[key] for key in keys], [value(key) for key in keys]],
+    )
+    flat = np.concatenate(list(run.columns.values()))
+    connection.register("flat", {"position": np.arange(len(flat)), "value": flat})
+    connection.execute(
+        "INSERT INTO run_columns SELECT $1, $2[number + 1], per_image FROM (SELECT position // $3 "
+        "AS number, list(value ORDER BY position) AS per_image FROM flat GROUP BY number)",
+        [run.id, list(run.columns), n],
+    )
+
+
+def delete_scores(connection: DuckDBPyConnection, run_id: str) -> None:
+    for table in ("run_columns", "run_metrics"):
+        connection.execute(f"DELETE FROM {table} WHERE run_id = ?", [run_id])
