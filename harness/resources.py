@@ -8,6 +8,7 @@ ROOT = _PACKAGE if (_PACKAGE / "benchmarks.toml").exists() else _PACKAGE.parent
 
 CATALOG = ROOT / "benchmarks.toml"
 SUBMISSIONS = ROOT / "submissions"
+SHIPPED_MODELS = SUBMISSIONS / "shipped-models.txt"
 SHIPPED_RUNS = SUBMISSIONS / "shipped"
 FORMER_VERSIONS = SUBMISSIONS / "former-versions"
 LEADERBOARD = ROOT / "leaderboard"

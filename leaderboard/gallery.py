@@ -9,7 +9,7 @@ from harness.analysis.cases import case_metric, case_scores
 from harness.analysis.results import Entry
 from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
-from harness.store.folders import has_predictions
+from harness.store.predictions import has_predictions
 from harness.store.records import Sample
 from harness.views import overlays
 

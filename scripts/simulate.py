@@ -93,6 +93,20 @@ def pair(
     return trial
 
 
+def borrowed_noise(times_ours: float) -> Trial:
+    """Two single runs, tested with the seed noise of three other entries of three seeds."""
+
+    def trial(rng: Rng, gain: float) -> bool:
+        images = one_each(rng)
+        a, b = dice_scores(rng, (1, 1), images, times_ours * SEED_SD)
+        lenders = list(map(sides.from_cases, dice_scores(rng, (3, 3, 3), images)))
+        pair = sides.from_cases(a + gain), sides.from_cases(b)
+        tests = mean_test.difference(*pair), mean_test.difference_with_noise(*pair, lenders)
+        return all(test.p < ALPHA for test in tests)
+
+    return trial
+
+
 def lopsided(*, wilcoxon: bool = False, size: int | None = None) -> Trial:
     """Fixed weights with equal means: A is a little better on most images, much worse on a few."""
 
@@ -172,6 +186,7 @@ SCENARIOS = [
     Scenario("2 seeds a side", pair((2, 2)), 0.085),
     Scenario("2 seeds against 3", pair((2, 3)), 0.085),
     Scenario("2 seeds against 5", pair((2, 5)), 0.085),
+    Scenario("1 run a side, with shipped entries' seed noise", borrowed_noise(1), 0.07),
     Scenario("Board of 20, with 1, 2, 3 or 5 seeds each", board, 0.07),
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
@@ -185,6 +200,7 @@ SCENARIOS = [
     ),
     Scenario("Approximate: 12 images, lopsided differences", lopsided(size=12)),
     Scenario("Approximate: 40 images, lopsided differences", lopsided(size=40)),
+    Scenario("Approximate: 1 run a side, with twice the shipped seed noise", borrowed_noise(2)),
     Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),
     Scenario("Not used: images alone, 3 seeds a side", pair((3, 3), naive=True)),
     Scenario("Not used: images alone, seed SD 1.6 points", pair((3, 3), naive=True, seed_sd=0.016)),

@@ -1,6 +1,6 @@
 """Is A better than B? The whole verdict."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from harness.analysis.contrast import Contrast, adjusted, contrast
 from harness.analysis.conventions import LABELS, conventions
 from harness.analysis.ranking import rank
 from harness.analysis.results import Entry, Results
+from harness.analysis.seed_noise import SeedNoise, borrow_seed_noise
 from harness.analysis.selection import secondary_metrics, why_lacking
 from harness.errors import HarnessError, counted
 from harness.metrics.declaration import Metric
@@ -32,6 +33,8 @@ class Verdict(Contrast):
     """Each side's, as on the board."""
     sentence: str
     notes: list[str] = field(default_factory=list)
+    seed_noise: SeedNoise | None = None
+    """For a significant difference of two single runs, the test with shipped entries' noise."""
     wilcoxon_p: float | None = None
     """A second opinion on the typical image, which ignores seeds and patients."""
     empty_masks: tuple[int, int] | None = None
@@ -66,6 +69,8 @@ class Verdict(Contrast):
             "leaked": list(self.leaked),
             "marks": list(self.marks),
             "notes": self.notes,
+            "seed_noise": self.seed_noise
+            and asdict(self.seed_noise) | {"ci": [*self.seed_noise.ci]},
             "wilcoxon_p": self.wilcoxon_p,
             "empty_masks": self.empty_masks and list(self.empty_masks),
             "secondary": [row.to_json() for row in self.secondary],
@@ -102,10 +107,13 @@ def compare(
     notes = verdict.notes
     if verdict.test:
         notes = sentences.against_the_board(verdict, a, b, rank(results, chosen)) + notes
+    noise = borrow_seed_noise(results, first, second, chosen) if verdict.significant else None
+    if noise:
+        notes = [noise.sentence(chosen), *notes]
     if exposed := [entry.name for entry in pair.entries if "not isolated" in marks(entry)]:
         notes = [*notes, f"{' and '.join(exposed)} ran outside a sandbox (not isolated)."]
     sentence = " ".join([verdict.sentence, *sentences.reservations(pair.entries)])
-    return replace(verdict, sentence=sentence, notes=notes)
+    return replace(verdict, sentence=sentence, notes=notes, seed_noise=noise)
 
 
 def _check_margin(margin: float | None, metric: Metric) -> None:

@@ -125,6 +125,9 @@ class LeakFinder:
         for name, dataset in catalog().datasets.items():
             if said in (name, "".join(words(dataset.title))) and not dataset.synthetic:
                 return self._overlap(Declared(name))
+        for index in all_indexes():
+            if said == "".join(words(index.name)):
+                return self._with_images(known_images(index, index.cases), index.name)
         for dataset in catalog().datasets.values():
             mentioned = dataset.mentions and re.search(dataset.mentions, text, re.IGNORECASE)
             if mentioned and any(re.search(dataset.id_pattern, i, re.I) for i in self.sample.ids):

@@ -1,45 +1,40 @@
 """Gathers the stored and shipped runs of a benchmark into comparable entries."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from harness.analysis.leakage import LeakFinder
 from harness.analysis.results import Entry, Results, equals_truth
+from harness.analysis.shipped import shipped_boards, shipped_runs
 from harness.analysis.tries import count_tries
 from harness.data.benchmark import Benchmark, all_benchmarks
 from harness.data.catalog import SPLITS, catalog
 from harness.data.image_sets import images_digest, images_named, meaning_in_format_1, pinned
 from harness.errors import HarnessError, listed, unknown
-from harness.resources import SHIPPED_RUNS
 from harness.store import database
-from harness.store.folders import RECORD, read_run
+from harness.store import shipped as store
 from harness.store.records import Run, Sample, Stored
 from harness.workspace import home
 
-SHIPPED = "shipped/"
-
 
 def stored_benchmarks(split: str = "test") -> list[str]:
-    """The benchmarks that have runs here, then those that are on disk and have shipped ones."""
+    """The benchmarks that have runs here, then those that have shipped ones."""
     own = _own_benchmarks(split)
-    return own + [name for name in _shipped_benchmarks(split) if name not in own]
+    return own + sorted(name for name in shipped_boards(split) if name not in own)
 
 
 def default_benchmarks(split: str = "test") -> list[str]:
     """What a command without -b is about: shipped runs must not make the choice ambiguous."""
-    return _own_benchmarks(split) or _shipped_benchmarks(split)
+    every, known = sorted(shipped_boards(split)), all_benchmarks()
+    on_disk = [name for name in every if name in known and known[name].is_ready(split)]
+    return _own_benchmarks(split) or on_disk or every
 
 
 def _own_benchmarks(split: str) -> list[str]:
     _check_split(split)
     return sorted({each.run.benchmark for each in database.find_runs(split=split) if each.current})
-
-
-def _shipped_benchmarks(split: str) -> list[str]:
-    shipped = {run.benchmark for _, run in shipped_runs() if run.split == split}
-    return sorted(n for n, b in all_benchmarks().items() if n in shipped and b.is_ready(split))
 
 
 def load_results(
@@ -50,11 +45,8 @@ def load_results(
     benchmark = benchmark.lower() if benchmark else only_benchmark(split, names)
     history = database.find_runs(benchmark, split, removed=True)
     current = [stored.run for stored in history if stored.current]
-    shipped = [
-        (s, run) for s, run in shipped_runs() if (run.benchmark, run.split) == (benchmark, split)
-    ]
-
     benchmarks = all_benchmarks()
+    shipped = shipped_runs(benchmark, split, benchmarks.get(benchmark))
     if benchmark in benchmarks and benchmarks[benchmark].is_ready(split):
         sample = benchmarks[benchmark].sample(split)
     elif current or shipped:
@@ -144,7 +136,9 @@ class _Images:
 def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]]:
     """Every run of a name, oldest first, each with whether it is current."""
     runs = [(stored.run, stored.current) for stored in database.find_runs()]
-    runs += [(run, True) for _, run in shipped_runs()]
+    for board, source in shipped_boards().items():
+        if name in store.names(source):
+            runs += [(replace(run, benchmark=board), True) for _, run in store.runs(source)]
     runs = [
         (run, current)
         for run, current in runs
@@ -153,14 +147,6 @@ def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]
     if name not in (names := sorted({run.submission for run, _ in runs})):
         raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, names)
     return [(run, current) for run, current in runs if run.submission == name]
-
-
-def shipped_runs() -> Iterator[tuple[Sample, Run]]:
-    for record in sorted(SHIPPED_RUNS.glob(f"*/{RECORD}")):
-        if found := read_run(record.parent):
-            sample, run = found
-            name = SHIPPED + run.submission.removeprefix(SHIPPED)
-            yield sample, replace(run, submission=name, origin="shipped")
 
 
 def revision() -> tuple[tuple[str, int, int], ...]:
@@ -177,15 +163,17 @@ def revision() -> tuple[tuple[str, int, int], ...]:
 
 def only_benchmark(split: str, names: Sequence[str]) -> str:
     if names:
-        runs = [stored.run for stored in database.find_runs(split=split) if stored.current]
-        runs += [run for _, run in shipped_runs() if run.split == split]
-        ran_on = [{run.benchmark for run in runs if run.submission == name} for name in names]
-        if not all(ran_on):
-            raise unknown(
-                "entry" if split == "test" else f"entry with {split} runs",
-                names[ran_on.index(set())],
-                sorted({run.submission for run in runs}),
-            )
+        places: dict[str, set[str]] = defaultdict(set)
+        for stored in database.find_runs(split=split):
+            if stored.current:
+                places[stored.run.submission].add(stored.run.benchmark)
+        for board, source in shipped_boards(split).items():
+            for name in store.names(source):
+                places[name].add(board)
+        if absent := [name for name in names if name not in places]:
+            kind = "entry" if split == "test" else f"entry with {split} runs"
+            raise unknown(kind, absent[0], sorted(places))
+        ran_on = [places[name] for name in names]
         choices = sorted(set.intersection(*ran_on))
         if not choices:
             where = "; ".join(

@@ -166,6 +166,7 @@ def split(
 
 def _report(benchmarks: "list[Benchmark]") -> None:
     from harness.analysis.leakage import own_leak
+    from harness.analysis.shipped import shipped_runs
     from harness.views.benchmarks import benchmarks_table, label_counts
     from harness.views.formats import print_table
 
@@ -181,3 +182,5 @@ def _report(benchmarks: "list[Benchmark]") -> None:
             )
         elif leak.message:
             console.say(leak.message)
+    for benchmark in benchmarks:  # now, so that the first board does not have to wait for it
+        shipped_runs(benchmark.name, "test", benchmark)

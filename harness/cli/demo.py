@@ -8,13 +8,14 @@ from harness import console
 from harness.cli import serving
 
 _EXAMPLES = ("centred-disc", "otsu", "tiny-unet", "colour-rule", "tiny-classifier")
+_REAL_BOARD = "ph2"
 
 
 def demo(
     serve: Annotated[bool, typer.Option(help="End by serving the leaderboard.")] = True,
     port: serving.Port = None,
 ) -> None:
-    """See it all work on synthetic data, with no download."""
+    """See it all work on synthetic data and the shipped results, with no download."""
     from harness.analysis import api
     from harness.cli.ranking import print_tables, print_verdict
     from harness.data.synthetic import ensure_demo
@@ -34,6 +35,13 @@ def demo(
     print_tables([board_table(api.board(name)) for name in ("demo", "demo-diagnosis")])
     console.say("\n$ harness compare tiny-unet otsu", "bold cyan")
     print_verdict(api.compare("tiny-unet", "otsu", "demo"))
+    console.say("\nThose images are synthetic. These results are real, and ship with lesionbench.")
+    console.say(f"\n$ harness board -b {_REAL_BOARD}", "bold cyan")
+    real = api.board(_REAL_BOARD)
+    print_tables([board_table(real)])
+    leader, runner_up = real.ranking.names[:2]
+    console.say(f"\n$ harness compare {leader} {runner_up} -b {_REAL_BOARD}", "bold cyan")
+    print_verdict(api.compare(leader, runner_up, _REAL_BOARD))
     console.say(
         "\nNext: `harness data list` for real data, and `harness new my-model` for your own entry."
     )

@@ -9,7 +9,7 @@ from harness.files.matching import fold, label_words, words
 from harness.files.tables import TRUTH_VALUES, Row, Table, parse_number
 
 _MOST_CLASSES = 30
-_DIAGNOSIS_HEADINGS = {"diagnosis", "diagnoses", "dx", "diag", "label", "class", "classname",
+_DIAGNOSIS_WORDS = {"diagnosis", "diagnoses", "dx", "diag", "label", "class", "classname",
                        "category", "finding", "pathology", "histology", "histopathology",
                        "disease", "lesiontype", "target"}  # fmt: skip
 
@@ -52,16 +52,21 @@ def read_labels(
 
 def _label_columns(table: Table, cells: dict[int, list[str]], free: list[int]) -> list[int]:
     binary = [column for column in free if _mostly_binary(cells[column])]
-    worded = [
-        column
-        for column in free
-        if column not in binary and "".join(words(table.columns[column])) in _DIAGNOSIS_HEADINGS
-    ]
+    headings = {column: words(table.columns[column]) for column in free}
+    named = [c for c in free if "".join(headings[c]) in _DIAGNOSIS_WORDS]
+    named = named or [c for c in free if not _DIAGNOSIS_WORDS.isdisjoint(headings[c])]
     # Columns that follow from the diagnosis spell it out. Any other may be about something else.
-    unrelated = [b for b in binary for w in worded if not _follows(cells[b], cells[w])]
-    columns = binary or worded or free
+    unrelated = [
+        other
+        for other in binary
+        for column in named
+        if not {other, column} <= {*named} & {*binary} and not _follows(cells[other], cells[column])
+    ]
+    columns = binary or named or free
     if unrelated or (not binary and len(columns) != 1):
-        options = " or ".join(f"--class '{table.columns[c]}'" for c in [*worded, *binary] or free)
+        options = " or ".join(
+            f"--class '{table.columns[c]}'" for c in dict.fromkeys([*named, *binary] or free)
+        )
         raise HarnessError(
             f"{table.file} needs, beside the ID, a column of 0 and 1 for each class, or one column "
             "of diagnoses, and it is not clear which is meant. Name the labels: "
@@ -97,7 +102,10 @@ def _column_of_labels(table: Table, rows: Sequence[Row], column: int) -> list[in
     cells = [row.cells.get(column, "") for row in rows]
     if _is_signed(cells):
         return [int(parse_number(cell) == 1) for cell in cells]
-    return [parse_label(table, row, column) for row in rows]
+    try:
+        return [parse_label(table, row, column) for row in rows]
+    except HarnessError as error:
+        raise HarnessError(f"{error} If this is no label, name the labels with --class.") from None
 
 
 def _binary(cell: str) -> int | None:

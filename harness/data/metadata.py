@@ -15,10 +15,11 @@ from harness.files.matching import IdFinder, fold, label_words, match, words
 from harness.files.sources import File, single_file
 from harness.files.tables import Row, Table, read_table
 
-_PATIENT_HEADINGS = ("patient", "patientid", "subject", "subjectid")
-_CLUSTER_HEADINGS = (*_PATIENT_HEADINGS, "procedureid", "studyid", "examid", "video", "videoid",
-                     "sequence", "sequenceid", "seqid", "lesionid")  # fmt: skip
-"""Columns whose images belong together, the widest first."""
+_PATIENTS = re.compile(r"(patient|subject)(id|no|nr|number)?")
+_CLUSTERS = re.compile(
+    r"(video|sequence)|(video|sequence|seq|lesion|procedure|exam)(id|no|nr|number)"
+)
+"""Other columns whose images belong together."""
 Tables = list[tuple[Table, list[Row]]]
 
 
@@ -42,12 +43,9 @@ def describe(
     if not tables and (groups or patient):
         raise HarnessError("--group and --patient name columns of a table: give --metadata CSV.")
     used: list[Column] = []
-    if patient is None:
-        named = {"".join(words(h)): h for table, _ in tables for h in table.columns.values()}
-        patient = next((named[key] for key in _CLUSTER_HEADINGS if key in named), "none")
-    if patient.lower() != "none":
-        used += _find(tables, patient)
-        _set_patients(index, _agreed(tables, patient))
+    if together := [_agreed(tables, heading) for heading in _cluster_headings(tables, patient)]:
+        used += together
+        _set_patients(index, together)
     if splits := _find(tables, "split"):
         used += splits
         _set_splits(index, splits)
@@ -108,16 +106,43 @@ def _refuse_disagreement(first: Column, second: Column, ours: list, theirs: list
             raise HarnessError(second.table.fault(row, second.number, advice))
 
 
-def _set_patients(index: Index, column: Column) -> None:
-    heading = "".join(words(column.table.columns[column.number]))
-    # ISIC's tables know the lesion of only some images, and the rest then stand alone.
-    optional = heading in _CLUSTER_HEADINGS and heading not in _PATIENT_HEADINGS
-    for case_id, row, value in zip(index.cases, column.rows, column.values(), strict=True):
-        blank = fold(value) in ("", "nan", "na", "n/a", "null")
-        if blank and not optional:
-            advice = "every case needs its patient."
-            raise HarnessError(column.table.fault(row, column.number, advice))
-        index.cases[case_id].patient = f"{case_id} alone" if blank else value
+def _cluster_headings(tables: Tables, chosen: str | None) -> list[str]:
+    if chosen:
+        return [] if chosen.lower() == "none" else [chosen]
+    headings = {"".join(words(h)): h for table, _ in tables for h in table.columns.values()}
+    # Lesions and videos may be numbered anew for each patient, who holds them together anyway.
+    patients = [heading for key, heading in headings.items() if _PATIENTS.fullmatch(key)]
+    return patients[:1] or [
+        heading for key, heading in headings.items() if _CLUSTERS.fullmatch(key)
+    ]
+
+
+def _set_patients(index: Index, columns: list[Column]) -> None:
+    """Cases that share a value in any of the columns belong together."""
+    group = {case_id: [case_id] for case_id in index.cases}
+    names: dict[str, str] = {}
+    for column in columns:
+        # ISIC's tables know the lesion of only some images, and the rest then stand alone.
+        optional = _CLUSTERS.fullmatch("".join(words(column.table.columns[column.number])))
+        first_with: dict[str, str] = {}
+        for case_id, row, value in zip(index.cases, column.rows, column.values(), strict=True):
+            if fold(value) not in ("", "nan", "na", "n/a", "null"):
+                names.setdefault(
+                    case_id, value if column is columns[0] else f"{case_id} and others"
+                )
+                _join(group, case_id, first_with.setdefault(value, case_id))
+            elif not optional:
+                advice = "every case needs its patient. --patient names another column, or none."
+                raise HarnessError(column.table.fault(row, column.number, advice))
+    for case_id, case in index.cases.items():
+        case.patient = names.get(group[case_id][0], f"{case_id} alone")
+
+
+def _join(group: dict[str, list[str]], first: str, second: str) -> None:
+    smaller, larger = sorted((group[first], group[second]), key=len)
+    if smaller is not larger:
+        larger += smaller
+        group.update(dict.fromkeys(smaller, larger))
 
 
 def _set_splits(index: Index, columns: list[Column]) -> None:

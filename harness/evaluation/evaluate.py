@@ -10,10 +10,9 @@ from harness.analysis import wording
 from harness.analysis.summary import Summary, summarise
 from harness.console import warn
 from harness.data.benchmark import Benchmark
-from harness.data.image_sets import meaning_in_format_1
-from harness.data.official import official_ids
 from harness.errors import HarnessError, listed
 from harness.evaluation.choosing import choose_benchmarks
+from harness.evaluation.declarations import fixed_training
 from harness.evaluation.options import Options
 from harness.evaluation.plan import Job, plan
 from harness.evaluation.runs import make_run, new_run
@@ -26,7 +25,6 @@ from harness.store.connection import DatabaseUnusable
 from harness.store.records import Run, Sample
 from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
-from harness.submission.training_data import TrainingData
 from harness.workspace import is_read_only
 
 
@@ -130,7 +128,7 @@ def store_entry(
     runs, history = [], [stored.run for stored in database.find_runs(removed=True)]
     for job in jobs:
         made = make_run(job, benchmark, sample, metrics)
-        training = _fixed_training(job, made, history)
+        training = fixed_training(job.training, made, sample, history)
         run = replace(
             made,
             description=manifest.description,
@@ -150,35 +148,6 @@ def store_entry(
 
     database.save(sample, runs, settle)
     return [Evaluation(sample, run) for run in runs]
-
-
-def _fixed_training(job: Job, run: Run, history: Sequence[Run]) -> TrainingData:
-    """What the same weights or predictions were declared with keeps the images that it had then."""
-    same = [old for old in history if old.origin == "local" and _same_artefact(old, run)]
-    declared = job.training
-    if declared.items is None:  # saying nothing must not make a known leak vanish
-        last = next((old for old in reversed(same) if old.trained_on is not None), None)
-        if last is None:
-            return declared
-        declared = TrainingData(last.trained_on, last.trained_ids, last.trained_images)
-    images = dict(declared.images)
-    for item in declared.items or ():
-        if "ids:" in item or official_ids(item) is not None:  # a list says itself what it holds
-            continue
-        if first := next((old for old in same if item in (old.trained_on or ())), None):
-            digest = first.trained_images.get(item) or meaning_in_format_1(item)
-            images |= {item: digest} if digest else {}
-    return replace(declared, images=images)
-
-
-def _same_artefact(old: Run, run: Run) -> bool:
-    namesake = old.submission == run.submission
-    if old.artefact == run.artefact or (namesake and old.predictions == run.predictions):
-        return True
-    # Format 1 has no hash of the weights alone, so a model is known by its name and code.
-    by_code = run.provenance["kind"] != "predictions" and "training" not in run.provenance
-    same_code = namesake and (old.version, old.seed) == (run.version, run.seed)
-    return by_code and same_code and not (old.artefact or old.error)
 
 
 def _evaluate_on(

@@ -35,7 +35,7 @@ class PredictionFiles:
 
     def __init__(self, path: Path, manifest: Manifest, id_list: Path | None = None) -> None:
         self.path, self.manifest, self.stated = path, manifest, manifest.encoding
-        self.files = files = list_files(path)
+        files = list_files(path)
         self.pictures = [file for file in files if file.suffix in SUFFIXES]
         tables = [file for file in files if file.suffix in _TABLES]
         self.tables = [file for file in tables if file.suffix != ".txt"] or tables
@@ -56,8 +56,6 @@ class PredictionFiles:
 
     def _unstack(self, id_list: File | None) -> None:
         [stack] = self.pictures
-        if not id_list and len(self.tables) == 1 and stack_length(stack):
-            [id_list] = self.tables
         if id_list:
             self.pictures, self.tables = unstacked(stack, id_list), []
         elif length := stack_length(stack):
@@ -69,7 +67,9 @@ class PredictionFiles:
     @cached_property
     def artefact(self) -> str:
         """A hash of all the files, whichever of them a split needs."""
-        return hash_json(sorted(hash_file(path) for path in {f.location for f in self.files}))
+        return hash_json(
+            sorted(hash_file(path) for path in {f.location for f in self.pictures or self.tables})
+        )
 
     def table(self) -> File:
         if len(self.tables) != 1:
@@ -148,6 +148,7 @@ class MaskFiles:
             prediction = rule.apply(raster, case.shape)
             return raster.survey, scorer.score(case, prediction) if prediction else None
 
+        scorer.by_position = bool(self.source.manifest.ids)
         read_together(
             list(self._case_of), read, self.source.stated, self.source.path, scorer.collect
         )

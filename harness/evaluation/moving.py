@@ -20,6 +20,7 @@ from harness.hashing import hash_json
 from harness.store import database, folders
 from harness.store.checking import KnownLeak, contradictions, truth_of
 from harness.store.histories import key_of
+from harness.store.predictions import has_predictions
 from harness.store.records import Run, Sample, latest_of_each_seed
 from harness.store.transfer import Packed, read_pack, write_pack
 from harness.submission.manifest import SLUG
@@ -63,9 +64,7 @@ def pack(
         run = replace(run, provenance=run.provenance | known)
         found = KnownLeak(**asdict(leak)) if leak else None
         packed.append(Packed(sample, run, found, stored.current))
-    kept = [
-        s.run.id for s in history if predictions and s.current and folders.has_predictions(s.run)
-    ]
+    kept = [s.run.id for s in history if predictions and s.current and has_predictions(s.run)]
     path.parent.mkdir(parents=True, exist_ok=True)
     write_pack(path, packed, kept)
     return len(packed)

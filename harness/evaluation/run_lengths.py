@@ -1,6 +1,6 @@
 """Masks that come as a table of run lengths, which does not say how its pixels are counted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from harness.files.tables import read_table
 from harness.metrics.mask import Mask
 from harness.submission.manifest import Manifest
 
-_USUAL_SIDES = (128, 224, 256, 320, 352, 384, 512, 1024)
+_USUAL_SIDES = (128, 192, 224, 256, 320, 352, 384, 512, 1024)
 _TRIED, _SIDE = 12, 48
+_CREDIBLE = 0.5
+_UNKNOWN = "Give --rle with columns or rows, and their height and width, as in rows:300x400."
 
 
 def masks_of_table(
@@ -34,20 +36,36 @@ def masks_of_table(
 
     stated = RunOrder.parse(manifest.rle) if manifest.rle else None
     if not (stated and manifest.as_given):
-        sizes = [None, *((side, side) for side in _USUAL_SIDES)]
-        orders = [RunOrder(by_columns, size) for size in sizes for by_columns in (True, False)]
-        best = max(orders, key=lambda order: _fit(order, runs[:_TRIED]))
+        best = max(_likely_orders(runs[:_TRIED]), key=lambda order: _fit(order, runs[:_TRIED]))
+        fit = _fit(best, runs[:_TRIED])
         if not stated:
+            size = (
+                "{} high and {} wide".format(*best.size) if best.size else "the size of the truth"
+            )
+            guess = f"If they were {size}, give --rle {best}" if fit > _CREDIBLE else _UNKNOWN
             raise HarnessError(
                 f"{file} holds run lengths, and does not say whether they go down the columns or "
-                f"along the rows, or at what size. The reading that fits best is: --rle {best}"
+                f"along the rows, or how large the masks were. {guess}"
             )
-        if _fit(best, runs[:_TRIED]) > max(0.5, _fit(stated, runs[:_TRIED]) + 0.2):
+        if fit > max(_CREDIBLE, _fit(stated, runs[:_TRIED]) + 0.05):
             raise HarnessError(
                 f"{file} fits the truth far better as --rle {best} than as --rle {stated}. Give "
                 "that, or insist with --as-given."
             )
     return [from_runs(file, case.id, text, stated, case.shape) for case, text in runs]
+
+
+def _likely_orders(runs: Sequence[tuple[Case, str]]) -> Iterator[RunOrder]:
+    """A lesion's runs lie one line apart, which gives one side of the masks."""
+    yield from (RunOrder(True), RunOrder(False))
+    pairs = [np.array(text.split(), float).reshape(-1, 2) for _, text in runs if " " in text]
+    gaps = np.concatenate([[], *(np.diff(each[:, 0] + each[:, 1] / 2) for each in pairs)])
+    if not gaps.size or (line := round(float(np.median(gaps)))) < 1:
+        return
+    height, width = runs[0][0].shape
+    scaled = (round(line * ratio) for ratio in (1, width / height, height / width, 4 / 3, 3 / 4))
+    for other in dict.fromkeys([*scaled, *_USUAL_SIDES]):
+        yield from (RunOrder(True, (line, other)), RunOrder(False, (other, line)))
 
 
 def _fit(order: RunOrder, runs: Sequence[tuple[Case, str]]) -> float:

@@ -28,6 +28,7 @@ from harness.metrics.registry import metrics_of
 from harness.parallel import ordered_map
 from harness.plausibility.suspicion import Suspicion
 from harness.store import folders
+from harness.store.predictions import kept_predictions, predictions_are_whole
 from harness.store.records import Run, Sample
 from harness.workspace import lock
 
@@ -125,7 +126,7 @@ def _reusable(job: Job, attempts: list[tuple[Sample, Run]]) -> tuple[Sample, Run
             and {*run.reads} <= {*job.reads}
             and (run.provenance.get("isolated") or not job.isolated)
             and (job.as_given or not run.provenance.get("as_given"))
-            and (sample.task == "classification" or folders.predictions_are_whole(run))
+            and (sample.task == "classification" or predictions_are_whole(run))
         ):
             return sample, run
     return None
@@ -217,7 +218,7 @@ class KeptRun:
             return score_probabilities(
                 scorer.cases, self.classes, table[[position[c.id] for c in scorer.cases]]
             )
-        with folders.kept_predictions(self.run) as kept:
+        with kept_predictions(self.run) as kept:
 
             def score_image(case: Case) -> ScoredImage:
                 if (prediction := kept[case.id]).mask.shape != case.shape:

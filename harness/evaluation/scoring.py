@@ -55,6 +55,8 @@ class MaskScorer:
         self.cases, self.keep_in, self.label = cases, keep_in, label
         self.metrics = [m for m in METRICS.values() if not m.on_request or m.key in requested]
         self.sketched = {case.id for case in cases[:: -(-len(cases) // MOST_SKETCHES)]}
+        self.by_position = False
+        """Whether the masks were paired with their IDs by order, and not by name."""
         self.scores: Scores
 
     def score(self, case: Case, prediction: Prediction) -> ScoredImage:
@@ -100,7 +102,9 @@ class MaskScorer:
             warnings=_mask_warnings(columns) if columns else [],
             histograms=soft,
             provenance={"resized": resized > 0},
-            suspicion=suspect_masks(list(position), columns["mcc"], sketches, soft)
+            suspicion=suspect_masks(
+                list(position), columns["mcc"], sketches, soft, self.by_position
+            )
             if len(digests) == n
             else None,
         )

@@ -10,6 +10,7 @@ from harness.errors import HarnessError, listed
 from harness.evaluation.options import OtherSeeds
 from harness.metrics.mask import count
 from harness.store import folders
+from harness.store.predictions import has_predictions, kept_predictions
 from harness.store.records import Run
 
 _ALIKE = 0.005  # of the predicted area. Training again moves ten times as much, or more
@@ -28,8 +29,8 @@ def settle_seeds(
         old.seed
         for old in before
         if (run := by_seed.get(old.seed))
-        and old.fingerprint == run.fingerprint
         and old.predictions != run.predictions
+        and (old.fingerprint == run.fingerprint or old.artefact != run.artefact)
     ]
     if replaced and kept and choice is None:
         raise HarnessError(
@@ -91,7 +92,7 @@ def are_one_run(a: Run, b: Run) -> bool:
 def _same_masks(a: Run, b: Run) -> bool:
     allowed = _ALIKE * (a.columns["tp"] + a.columns["fp"]).sum()
     at_least = sum(np.abs(a.columns[name] - b.columns[name]).sum() for name in ("tp", "fp"))
-    if at_least > allowed or not (folders.has_predictions(a) and folders.has_predictions(b)):
+    if at_least > allowed or not (has_predictions(a) and has_predictions(b)):
         return False
-    with folders.kept_predictions(a) as first, folders.kept_predictions(b) as second:
+    with kept_predictions(a) as first, kept_predictions(b) as second:
         return allowed >= sum(count(first[i].mask.words ^ second[i].mask.words) for i in first.ids)

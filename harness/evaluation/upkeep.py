@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.loading import SHIPPED
 from harness.console import note
 from harness.data.benchmark import open_benchmark
 from harness.errors import HarnessError, unknown
 from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
 from harness.evaluation.runs import rescore_run
-from harness.store import database, folders
+from harness.store import database, folders, shipped
+from harness.store.predictions import has_predictions
 from harness.store.records import Run, Stored
 
 
@@ -28,7 +28,7 @@ def rescore(
             samples = [database.load_sample(run) for run in runs]
             if (
                 samples[0].task == "segmentation"
-                and not all(map(folders.has_predictions, runs))
+                and not all(map(has_predictions, runs))
                 and runs[0].origin != "local"
             ):
                 note(
@@ -64,7 +64,7 @@ def find_named(names: Sequence[str], benchmark: str | None) -> list[Stored]:
     everything = database.find_runs(benchmark and benchmark.lower())
     known = sorted({stored.run.submission for stored in everything})
     for name in names:
-        if name.startswith(SHIPPED):
+        if name.startswith(shipped.PREFIX):
             raise HarnessError(f"{name} ships with lesionbench, and is read-only.")
         if name not in known:
             raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, known)

@@ -39,7 +39,10 @@ def unstacked(file: File, id_list: File) -> list[File]:
     """The list gives the IDs, one a line, in the order of the array."""
     if (length := stack_length(file)) is None:
         raise HarnessError(f"{file} is not an array of N × height × width. Leave out --ids.")
-    lines = [cells[max(cells)] for _, cells in split_lines(id_list)]
+    rows = [cells for _, cells in split_lines(id_list)]
+    columns = [[row.get(column, "") for row in rows] for column in rows[-1]] if rows else [[]]
+    # Beside row numbers and labels, the IDs are the last column in which no two are alike.
+    lines = max(reversed(columns), key=lambda cells: len(set(cells[1:])))
     ids = lines[1:] if len(lines) == length + 1 and _is_heading(lines[0]) else lines
     if len(ids) != length:
         raise HarnessError(
@@ -51,7 +54,7 @@ def unstacked(file: File, id_list: File) -> list[File]:
 
 
 def _is_heading(cell: str) -> bool:
-    return not any(map(str.isdigit, cell))
+    return cell == "0" or not any(map(str.isdigit, cell))  # pandas numbers its columns
 
 
 def _open_stack(file: File) -> np.ndarray:

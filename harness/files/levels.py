@@ -12,6 +12,7 @@ from harness.files.encoding import Encoding
 from harness.files.images import JPEG_MAGIC, decode
 
 _KEPT = 32  # past this many values only the lowest and highest matter
+_JPEG_NOISE = 40
 _LUMA = np.array([299, 587, 114], np.int32)
 
 
@@ -82,7 +83,7 @@ class Raster:
             opaque = partial(np.full, self.shape, 255, np.uint8)
             self.alpha = Channel(opaque, 255, Levels({1: 255}))
         if stated.any_colour:
-            planes = [np.maximum.reduce(planes)]
+            planes = [_not_black(np.maximum.reduce(planes), data.startswith(JPEG_MAGIC))]
         grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
         self.colour = _grey(planes[0], str(name)) if grey else _brightness(planes, str(name))
         levels = replace(self.colour.levels, lossy=data.startswith(JPEG_MAGIC), files=1)
@@ -105,6 +106,15 @@ def _probabilities(pixels: np.ndarray, name: object, logits: bool) -> np.ndarray
                 "If they are logits, give --logits."
             )
     return 0.5 + 0.5 * np.tanh(pixels.astype(np.float32) / 2) if logits else pixels
+
+
+def _not_black(plane: np.ndarray, lossy: bool) -> np.ndarray:
+    """Edges may be blurred, so a pixel must reach half of the brightest one near it."""
+    values = plane.astype(np.float32)
+    least = np.maximum(
+        cv2.dilate(values, np.ones((5, 5), np.uint8)) / 2, _JPEG_NOISE if lossy else 0
+    )
+    return (values > least) * np.uint8(255)
 
 
 def _split(pixels: np.ndarray) -> list[np.ndarray]:

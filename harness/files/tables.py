@@ -198,6 +198,12 @@ def _id_heading_rank(cell: str) -> int | None:
     return len(_ID_HEADINGS) if of_a_case else None
 
 
+def id_column_of(header: Cells) -> int | None:
+    """The column whose heading most clearly says that it holds the IDs, if any does."""
+    ranked = [(rank, i) for i, c in header.items() if (rank := _id_heading_rank(c)) is not None]
+    return min(ranked)[1] if ranked else None
+
+
 def _heads_row_numbers(heading: str) -> bool:
     return [*words(heading), ""][0] in _ROW_NUMBER_HEADINGS
 

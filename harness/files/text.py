@@ -24,7 +24,8 @@ S = TypeVar("S", bound=Strict)
 
 def read_text(file: File) -> str:
     data = file.read(MAX_TEXT_BYTES)
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    text = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise HarnessError(f"{file} is not a text file. Save it as plain text or CSV, in UTF-8.")
     return "\n".join(str(text).splitlines())

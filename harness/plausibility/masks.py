@@ -5,20 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.errors import listed
-from harness.plausibility.placement import FIGURE, Sketch, suspect_placement
+from harness.plausibility.placement import FIGURE, WHOLE, Sketch, suspect_placement
 from harness.plausibility.suspicion import Suspicion
 
 MOST_SKETCHES = 100
 
 
 def suspect_masks(
-    ids: Sequence[str], mcc: np.ndarray, sketches: Sequence[Sketch], histograms: np.ndarray | None
+    ids: Sequence[str],
+    mcc: np.ndarray,
+    sketches: Sequence[Sketch],
+    histograms: np.ndarray | None,
+    by_position: bool = False,
 ) -> Suspicion | None:
     return (
         _figures([each for each in sketches if each.is_resized])
         or _inverted(ids, mcc, sketches)
         or suspect_placement(sketches)
         or _other_scale(histograms)
+        or (_shuffled(sketches) if by_position else None)
     )
 
 
@@ -73,3 +78,16 @@ def _other_scale(histograms: np.ndarray | None) -> Suspicion | None:
     if used[0] > 100:
         return Suspicion(finding, "Check for a second sigmoid or softmax")
     return Suspicion(finding, "Save probabilities from 0 to 1, or give --scale")
+
+
+def _shuffled(sketches: Sequence[Sketch]) -> Suspicion | None:
+    """Masks that fit their own images little better than any others, though a pairing does."""
+    from scipy.optimize import linear_sum_assignment
+
+    truth = np.stack([each.truth.ravel() for each in sketches]).astype(np.float32)
+    predicted = np.stack([each.within(WHOLE).ravel() for each in sketches]).astype(np.float32)
+    dice = 2 * truth @ predicted.T / np.maximum(truth.sum(1)[:, None] + predicted.sum(1), 1)
+    chance, best = dice.mean(), dice[linear_sum_assignment(dice, maximize=True)].mean()
+    if best - chance > 0.1 and dice.diagonal().mean() - chance < (best - chance) / 2:
+        return Suspicion("they seem to belong to other images", "List the IDs in the array's order")
+    return None

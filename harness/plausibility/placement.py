@@ -16,7 +16,7 @@ _FEWEST = 5
 
 Box = tuple[float, float, float, float]
 """Top, bottom, left and right of the part that shows the image, as shares of the prediction."""
-_WHOLE: Box = (0, 1, 0, 1)
+WHOLE: Box = (0, 1, 0, 1)
 
 FIGURE = Suspicion(
     "they look like figures, with margins around the mask",
@@ -78,7 +78,7 @@ def _best_reading(sketches: Sequence[Sketch], resized: bool) -> Suspicion | None
     def dice(predicted: np.ndarray) -> np.ndarray:
         return 2 * (truth & predicted).sum((1, 2)) / (truth.sum((1, 2)) + predicted.sum((1, 2)))
 
-    plain = np.stack([each.within(_WHOLE) for each in sketches])
+    plain = np.stack([each.within(WHOLE) for each in sketches])
     given = dice(plain)
     readings = [*_turned(plain), *(_reframed(sketches) if resized else ())]
     fits = [(suspicion, dice(predicted)) for suspicion, predicted in readings]
@@ -86,7 +86,7 @@ def _best_reading(sketches: Sequence[Sketch], resized: bool) -> Suspicion | None
     gains = best - given
     steady = gains.mean() > CLEARLY * gains.std(ddof=1) / np.sqrt(len(gains))
     large = gains.mean() > max(0.01, 0.1 * (1 - given.mean()))
-    return suspicion if steady and large and best.mean() > 0.6 else None
+    return suspicion if steady and large and best.mean() > (0.4 if resized else 0.6) else None
 
 
 def _turned(plain: np.ndarray) -> Iterator[Reading]:
@@ -145,5 +145,5 @@ def _centred(height: float, width: float) -> Box:
 def _default_axes(sketch: Sketch) -> Box:
     """Where matplotlib draws an image on its default page, whose margins may not show."""
     if sketch.given != (480, 640):
-        return _WHOLE
+        return WHOLE
     return _box(letterbox_area((370, 496), sketch.native), sketch.given, top=58, left=80)

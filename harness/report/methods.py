@@ -11,7 +11,7 @@ from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
 from harness.report import citations
 from harness.report.content import Content
-from harness.views.headlines import shipped_budgets
+from harness.views.headlines import shipped_notes
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def _caveats(content: Content) -> Iterator[str]:
     for mark, sentence in _MARKED.items():
         if names := [row.submission for row in board if mark in row.marks]:
             yield sentence.format("every entry" if 1 < len(names) == len(board) else _and(names))
-    yield from shipped_budgets(board)
+    yield from shipped_notes(board)
     if tried := [f"{row.submission} ({row.tries} tries)" for row in board if row.tries > 1]:
         yield f"More than one version was scored on these images for {_and(tried)}"
     if left_out := content.setting.left_out:

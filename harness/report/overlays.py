@@ -12,7 +12,7 @@ from harness.analysis.cases import worst_first
 from harness.data.benchmark import all_benchmarks
 from harness.errors import HarnessError
 from harness.report import drawing
-from harness.store.folders import has_predictions
+from harness.store.predictions import has_predictions
 from harness.store.records import Run
 from harness.views.figures.theme import shortened
 from harness.views.overlays import CONTOUR_KEY, preview

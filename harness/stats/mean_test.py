@@ -63,6 +63,16 @@ def difference(a: Side, b: Side) -> Estimate:
     return _estimate(a.value - b.value, a.deviations - b.deviations, residual, seed_terms, a)
 
 
+def difference_with_noise(a: Side, b: Side, others: Sequence[Side]) -> Estimate:
+    """A minus B for two single runs, each taken to vary between seeds as the others do."""
+    df = sum(side.seeds - 1 for side in others)
+    weights = np.array([side.seeds * (side.seeds - 1) / df for side in others])
+    seed_variance = float(weights @ [side.seed_variance for side in others])
+    residual = float(weights @ [side.residual_variance for side in others])
+    deviations = a.deviations - b.deviations
+    return _estimate(a.value - b.value, deviations, 2 * residual, [(2 * seed_variance, df)], a)
+
+
 def mean(side: Side) -> Estimate:
     """One entry's own mean, on two or more units."""
     seed_terms = [(side.seed_variance, side.seeds - 1)]

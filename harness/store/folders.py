@@ -6,21 +6,16 @@ run was shipped or imported without them, predictions.zip.
 
 import io
 import json
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from harness.errors import HarnessError
 from harness.store.records import Run, Sample
 from harness.workspace import home, is_unfinished, write_atomically
-
-if TYPE_CHECKING:
-    from harness.metrics.prediction import Prediction
 
 FORMAT = 2
 """Format 1 differs only in lacking some of a run's fields."""
@@ -88,36 +83,3 @@ def read_histograms(run: Run) -> np.ndarray | None:
         return None
     with np.load(path) as arrays:
         return arrays.get(_HISTOGRAMS)
-
-
-def has_predictions(run: Run) -> bool:
-    return run.origin != "shipped" and (run_folder(run.id) / PREDICTIONS).is_file()
-
-
-def predictions_are_whole(run: Run) -> bool:
-    try:
-        with zipfile.ZipFile(run_folder(run.id) / PREDICTIONS) as archive:
-            return archive.testzip() is None
-    except Exception:  # whatever is wrong with it, the run is simply made again
-        return False
-
-
-@contextmanager
-def kept_predictions(run: Run) -> Iterator["KeptPredictions"]:
-    path = run_folder(run.id) / PREDICTIONS
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield KeptPredictions(archive)
-    except (zipfile.BadZipFile, FileNotFoundError):
-        raise HarnessError(f"{path} is damaged or gone. Evaluate {run.submission} again.") from None
-
-
-class KeptPredictions:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self.ids = archive.namelist()
-
-    def __getitem__(self, case_id: str) -> "Prediction":
-        from harness.metrics.prediction import Prediction
-
-        return Prediction.from_bytes(self._archive.read(case_id))

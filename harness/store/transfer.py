@@ -25,6 +25,7 @@ from harness.files.text import Strict
 from harness.limits import MAX_FILES, MAX_PIXELS, MAX_TEXT_BYTES
 from harness.store import folders
 from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem
+from harness.store.predictions import kept_predictions
 from harness.store.records import Run, Sample
 from harness.submission.manifest import SLUG
 
@@ -97,7 +98,7 @@ def _write(archive: zipfile.ZipFile, folder: str, each: Packed, now: str, whole:
     if (histograms := folders.read_histograms(each.run)) is not None:
         archive.writestr(f"{folder}/{_HISTOGRAMS}", histograms.astype("<i4").tobytes())
     if whole:
-        with folders.kept_predictions(each.run) as kept:
+        with kept_predictions(each.run) as kept:
             for position, case_id in enumerate(each.sample.ids):
                 data = kept[case_id].to_bytes()
                 archive.writestr(f"{folder}/{position}", data, zipfile.ZIP_STORED)

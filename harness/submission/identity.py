@@ -58,11 +58,12 @@ def content_of(submission: Submission, weights: Path | None) -> str:
 
 
 def artefact_of(submission: Submission, weights: Path | None) -> str:
-    """A hash of what the model has learnt: its weights or, if it has none, its code."""
+    """A hash of what the model has learnt: its weights, else its data files, else its code."""
     if weights:
         return _hash(weights)
-    unlisted = sorted(digest for _, _, digest in _hashes(submission, weights=True))
-    return hash_json(unlisted or _hashes(submission, weights=False))
+    files = [*_hashes(submission, weights=True), *_hashes(submission, weights=False)]
+    data = [digest for _, name, digest in files if not name.endswith(".py")]
+    return hash_json(sorted(data or [digest for _, _, digest in files]))
 
 
 def readable_files(submission: Submission) -> dict[Path, str]:

@@ -12,7 +12,7 @@ from harness.errors import HarnessError
 from harness.files.sources import TAR_SUFFIX, single_file
 from harness.files.text import read_toml, validate
 from harness.hashing import hash_json
-from harness.resources import SUBMISSIONS
+from harness.resources import SHIPPED_MODELS, SUBMISSIONS
 from harness.submission.manifest import MANIFEST, Manifest, Model
 
 RECIPE_KEYS = {"epochs", "batch_size", "learning_rate"}
@@ -38,7 +38,9 @@ class Submission:
 
     @property
     def is_shipped(self) -> bool:
-        return self.folder.resolve().parent == SUBMISSIONS.resolve()
+        """In a checkout, anyone's submission may have been put beside those that ship."""
+        listed = self.folder.name in SHIPPED_MODELS.read_text("ascii").split()
+        return listed and self.folder.resolve().parent == SUBMISSIONS.resolve()
 
     @property
     def recipe_settings(self) -> dict[str, Any]:

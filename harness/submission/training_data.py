@@ -11,8 +11,10 @@ from harness.data.image_sets import KnownImage, images_named, known_images, pin
 from harness.data.index import all_indexes
 from harness.data.official import official_ids, official_splits, public_id
 from harness.errors import HarnessError, listed, unknown
+from harness.files.images import SUFFIXES
 from harness.files.matching import IdFinder
 from harness.files.sources import single_file
+from harness.files.tables import id_column_of, split_lines
 from harness.files.text import read_text
 
 _FORMS = "BENCHMARK/SPLIT, a data set's name, DATASET/ids:FILE, ids:FILE, external:TEXT or none"
@@ -130,8 +132,16 @@ def _listed_anywhere(names: set[str]) -> list[KnownImage]:
 
 def _read_ids(path: Path) -> set[str]:
     # Every cell is kept, whatever the layout: one that is not an ID matches no image.
-    text = read_text(single_file(path))
+    text = read_text(file := single_file(path))
     cells = {cell.strip(" \"'[]") for cell in re.split(r"[\n,;\t|]", text)} - {""}
     if not cells:
         raise HarnessError(f"{path} is empty. List the IDs that were trained on, one a line.")
-    return cells | {word for cell in cells for word in cell.split()}
+    cells |= {word for cell in cells for word in cell.split()}
+    # Row numbers, folds and labels could, however, pass for IDs that are numbers.
+    numbers = set(filter(str.isdigit, cells))
+    if any(Path(cell).suffix.lower() in SUFFIXES for cell in cells):
+        return cells - numbers
+    (_, header), *rows = split_lines(file) if numbers else [(0, {})]
+    if (column := id_column_of(header)) is not None:
+        return (cells - numbers) | {row.get(column, "") for _, row in rows} - {""}
+    return cells

@@ -33,20 +33,27 @@ def training_budget(entry: Entry, *, timed: bool = True) -> str:
     if not records:
         return "training budget not recorded" if entry.runs[0].origin == "shipped" else ""
     epochs, first = sorted(record["epochs"] for record in records), records[0]
-    seconds = round(sum(record["seconds"] for record in records) / len(records))
     fewest = f"{epochs[0]:,}–" if epochs[0] < epochs[-1] else ""
     size = " at {} × {}".format(*first["input_size"]) if first["input_size"] else ""
-    cost = f", {timedelta(seconds=seconds)} a seed on {first['hardware']}" if timed else ""
+    cost = ""
+    if timed and all("seconds" in record for record in records):
+        seconds = round(sum(record["seconds"] for record in records) / len(records))
+        cost = f", {timedelta(seconds=seconds)} a seed on {first['hardware']}"
     return (
         f"{fewest}{counted(epochs[-1], 'epoch')} of {counted(first['images'], 'image')}{size}, "
         f"recipe {first['recipe']}{cost}"
     )
 
 
-def shipped_budgets(board: Board) -> list[str]:
-    """Whoever beats a shipped entry, and their readers, should know how long it was trained."""
-    names = defaultdict(list)
+def shipped_notes(board: Board) -> list[str]:
+    """Whoever beats a shipped entry, and their readers, should know how it was made."""
+    budgets, caveats = defaultdict(list), defaultdict(list)
     for row in board:
-        if "shipped" in row.marks:
-            names[training_budget(row.entry, timed=False)].append(row.submission)
-    return [f"Training of {', '.join(each)}: {budget}" for budget, each in names.items()]
+        provenance = row.entry.runs[0].provenance
+        if "shipped" in row.marks and "source" not in provenance:
+            budgets[training_budget(row.entry, timed=False)].append(row.submission)
+        for key in ("source", "caveat") if "shipped" in row.marks else ():
+            if key in provenance:
+                caveats[provenance[key]].append(row.submission)
+    said = [f"Training of {', '.join(names)}: {budget}" for budget, names in budgets.items()]
+    return said + [f"{', '.join(names)}: {caveat}" for caveat, names in caveats.items()]

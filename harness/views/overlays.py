@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.data.benchmark import Case
 from harness.metrics.mask import Mask
-from harness.store.folders import has_predictions, kept_predictions
+from harness.store.predictions import has_predictions, predicted_mask
 from harness.store.records import Run
 
 SIDE_PX = 384
@@ -85,8 +85,7 @@ def with_run(layers: Preview, case_id: str, run: Run) -> Preview:
         return layers if layers.photograph is None else replace(layers, truth=None)
     if layers.truth is None or not has_predictions(run):
         return layers
-    with kept_predictions(run) as kept:
-        return replace(layers, prediction=kept[case_id].mask.sampled(*layers.truth.shape))
+    return replace(layers, prediction=predicted_mask(run, case_id).sampled(*layers.truth.shape))
 
 
 def shrink(

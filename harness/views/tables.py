@@ -10,7 +10,7 @@ from harness.analysis.summary import Summary
 from harness.errors import counted, listed
 from harness.metrics.declaration import Metric
 from harness.store.records import Sample
-from harness.views.headlines import shipped_budgets
+from harness.views.headlines import shipped_notes
 from harness.views.table import LEVEL_MARK, MISSING, Cell, Column, Table, Value, plain_column
 
 LETTERS = dict(zip(MARKS, "LUTWRSPIN", strict=True))
@@ -122,7 +122,7 @@ def _notes(board: Board, columns: list[Column]) -> list[str]:
     used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
     if used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
-    notes += [f"{budget}." for budget in shipped_budgets(board)]
+    notes += [f"{budget}." for budget in shipped_notes(board)]
     notes += [_leak_note(row, board.metric) for row in board if row.leaked]
     return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
 

@@ -99,3 +99,32 @@ def test_ham10000_as_it_is_has_no_lesion_in_two_splits(run, shared):
     splits = [{lesion[i] for i in ids} for ids in open_benchmark("c").splits.values()]
     assert sum(map(len, splits)) == len(set().union(*splits)) == 7470
     assert list(positives()) == ["akiec", "bcc", "bkl", "df", "mel", "nv", "vasc"]
+
+
+def test_signs_outside_ascii_are_kept(add):
+    add("diagnosis", lambda i: ["nevus", "melanoma ≤1mm", "melanoma ≥1mm"][i % 3])
+    assert list(positives()) == ["melanoma_at_least_1mm", "melanoma_at_most_1mm", "nevus"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("diagnosis", ["benign", "malignant"]),
+        ("label", "01"),
+        ("diagnosis_3", "ab"),
+        ("Final dx", "012"),
+    ],
+)
+def test_an_unrelated_column_is_noticed_however_the_diagnosis_is_written(heading, values, add):
+    def cells(i):
+        return f"{values[i // 2 % len(values)]},{['yes', 'no'][i % 2]}"
+
+    assert f"--class '{heading}' or" in add(f"{heading},smoker", cells, status=2).err
+
+
+def test_images_are_joined_through_every_column_that_groups_them(add):
+    add("exam_id,lesion_id,m", lambda i: f"E{i // 3},L{i // 2},{i % 2}")
+    sample = open_benchmark("c").sample()
+    patients = dict(zip(sample.ids, sample.patients, strict=True))
+    assert len(set(patients.values())) == 10
+    assert all(patients[f"c{i}"] == patients[f"c{i // 6 * 6}"] for i in range(60))

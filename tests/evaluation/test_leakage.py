@@ -280,3 +280,44 @@ def test_a_copy_of_the_truth_is_listed_without_a_rank_or_a_verdict(submit, run, 
     run("report", "-o", tmp_path / "report")
     assert "equal the ground truth" in (tmp_path / "report/methods.md").read_text()
     run("verify", tmp_path / "report")
+
+
+@pytest.mark.parametrize("edit", ["note", "trimmed", "comment"])
+def test_a_small_edit_does_not_make_a_new_model(edit, clinic, run, tmp_path):
+    clinic(range(1, 21), "--images", "images")
+    entry = write_model(tmp_path / "m", RED) if edit == "comment" else tmp_path / "p"
+    words = "eval", entry, "-b", "c", "--trained-on", "c/train"
+    run(*words)
+    clinic(range(11, 31), "--images", "images", "--replace")
+    if edit == "trimmed":
+        (entry / "case15.png").unlink()
+    else:
+        (entry / ("notes.md" if edit == "note" else "train.py")).write_text("# a comment")
+    assert "c/train has changed since" in run(*words).err
+    assert leak(run, entry.name) == cases(range(1, 11))
+
+
+def test_a_model_that_was_trained_again_takes_the_new_split(clinic, run, tmp_path):
+    clinic(range(1, 21), "--images", "images")
+    folder = write_model(tmp_path / "m", RED.replace("120", "int(open('head.txt').read())"))
+    (folder / "backbone.pth").write_text("frozen")
+    for threshold in (120, 100):
+        (folder / "head.txt").write_text(str(threshold))
+        run("eval", "m", "-b", "c", "--trained-on", "c/train")
+        assert leak(run, "m") == (0, [])
+        clinic(range(11, 31), "--images", "images", "--replace")
+
+
+@pytest.mark.parametrize("text", [",image\n0,7.png\n1,8.png\n2,9.png", ",image_id\n0,7\n1,8\n2,9"])
+def test_row_numbers_in_a_list_are_not_ids(text, run, tmp_path):
+    for name, shift in (("truth", 0), ("p", 1)):
+        write_masks(tmp_path / name, {str(i): disc(i, shift) for i in range(12)})
+    run("data", "add", "c", "--masks", tmp_path / "truth")
+    (tmp_path / "seen.csv").write_text(text)
+    run("eval", tmp_path / "p", "--trained-on", f"c/ids:{tmp_path / 'seen.csv'}")
+    assert leak(run, "p") == (3, ["7", "8", "9"])
+
+
+def test_ones_own_data_is_not_external(submit, run):
+    submit(1, "--trained-on", "external:toy")
+    assert leak(run, "entry")[0] == 12

@@ -111,3 +111,11 @@ def test_a_pack_carries_the_seeds_and_tries_as_they_stand(
     monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "elsewhere"))
     run("runs", "import", tmp_path / "pack.zip")
     assert standing() == (1, 2, dice(2))
+
+
+def test_seeds_do_not_mix_after_the_truth_was_corrected(submit, run, tmp_path):
+    submit(1), submit(2, "--seed", 1)
+    corrected = write_masks(tmp_path / "corrected", discs() | {"case1": discs(shift=1)["case1"]})
+    run("data", "add", "toy", "--masks", corrected, "--replace")
+    assert "--other-seeds" in submit(3, status=2).err
+    submit(1)

@@ -59,7 +59,7 @@ def padded(top, bottom):
 
 
 def two_colours(path, mask):
-    colour = (255, 0, 0) if int(path.name[1:]) % 2 else (0, 255, 0)
+    colour = (255, 0, 0) if int(path.name[1:]) % 2 else (0, 128, 0)
     Image.fromarray((mask[..., None] * colour).astype(np.uint8)).save(f"{path}.png")
 
 
@@ -194,6 +194,8 @@ def test_one_array_with_a_list_of_ids(shape, clean, run, tmp_path):
     assert "give --ids FILE" in run("eval", tmp_path / "p.npy", status=2).err
     ids = write_table(tmp_path / "ids.csv", "file", (f"images/{name}.jpg" for name in names))
     assert value(run("eval", tmp_path / "p.npy", "--ids", ids, "--json")) == clean
+    write_table(ids, ",id,label", (f"{i},{name},0" for i, name in enumerate(sorted(names))))
+    assert "other images" in run("eval", tmp_path / "p.npy", "--ids", ids, status=2).err
     write_table(ids, names[0], names[2:])
     assert "lists 19 IDs" in run("eval", tmp_path / "p.npy", "--ids", ids, status=2).err
 
@@ -204,7 +206,10 @@ def run_lengths(mask, order):
     return " ".join(map(str, edges))
 
 
-@pytest.mark.parametrize(("order", "size"), [("F", None), ("C", None), ("C", (256, 256))])
+@pytest.mark.parametrize(
+    ("order", "size"),
+    [("F", None), ("C", None), ("C", (256, 256)), ("F", (300, 300)), ("C", (384, 288))],
+)
 def test_a_table_of_run_lengths(order, size, clean, run, tmp_path):
     masks = {
         name: np.asarray(Image.fromarray(mask).resize(size)) if size else mask
@@ -262,3 +267,14 @@ def test_probabilities_that_are_inverted_or_swapped(change, cause, diagnoses, ru
     lines = (f"c{i},{a},{b}" for i, (a, b) in enumerate(change(diagnoses)))
     table = write_table(tmp_path / "p.csv", "id,a,b", lines)
     assert (cause or "") in run("eval", table, status=2 if cause else 0).err
+
+
+def test_truth_in_two_colours_may_be_jpeg(clean, run, tmp_path):
+    def save(path, mask):
+        colour = (255, 0, 0) if int(path.name[1:]) % 2 else (0, 128, 0)
+        Image.fromarray((mask[..., None] * colour).astype(np.uint8)).save(f"{path}.jpg", quality=95)
+
+    run("data", "add", "d", "--masks", write_masks(tmp_path / "d", lesions(), save), "--any-colour")
+    assert value(run("eval", tmp_path / "clean", "-b", "d", "--json")) == pytest.approx(
+        clean, abs=0.02
+    )

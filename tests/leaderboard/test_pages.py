@@ -11,6 +11,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import harness
+from harness import resources
 from harness.analysis import loading
 from harness.data.own import add_dataset
 from harness.store import database, folders
@@ -127,8 +128,8 @@ def test_a_large_photograph_is_sent_as_a_small_preview(tmp_path):
 
 def test_a_shipped_entry_shows_its_budget_and_has_no_predictions(filled, tmp_path, monkeypatch):
     sample, [run] = copies_of("fair", "discs", ["net"], provenance={"training": TRAINING})
-    folders.write_run(tmp_path / "net", sample, run)
-    monkeypatch.setattr(loading, "SHIPPED_RUNS", tmp_path)
+    folders.write_run(tmp_path / "discs/net/seed-0", sample, run)
+    monkeypatch.setattr(resources, "SHIPPED_RUNS", tmp_path)
     budget = "2 epochs of 900 images at 128 × 96, recipe short, 0:01:15 a seed on CPU"
 
     assert f"shipped/net {budget}" in Page("Leaderboard").text

@@ -60,8 +60,8 @@ VARIANTS = {
 }
 # The least that each takes. Oblong, so that height and width cannot be confused.
 SIZES = {
-    "fac-net": (192, 224),
-    "ce-net": (192, 224),
+    "fac-net": (64, 96),
+    "ce-net": (64, 96),
     "inception-unet": (80, 112),
     "sa-unet": (64, 96),
 }
@@ -120,3 +120,8 @@ def test_a_reconstruction_says_so_and_cites_its_paper(name):
     manifest = load_submission(SUBMISSIONS / name).manifest
     assert manifest.description.startswith("Reconstruction")
     assert f"doi = {{{manifest.url.removeprefix('https://doi.org/')}}}" in manifest.citation
+
+
+def test_the_list_of_shipped_models_is_complete():
+    folders = [path.parent for path in SUBMISSIONS.glob("*/submission.toml")]
+    assert all(load_submission(folder).is_shipped for folder in folders)

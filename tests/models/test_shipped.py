@@ -1,12 +1,16 @@
 """The weights and results that ship."""
 
+import numpy as np
 import pytest
 
 import harness
-from harness.analysis.loading import default_benchmarks, shipped_runs, stored_benchmarks
+from harness import resources
+from harness.analysis.loading import default_benchmarks, stored_benchmarks
 from harness.data.catalog import catalog
 from harness.metrics.segmentation import METRICS
-from tests.support import value, write_masks
+from harness.store import folders, shipped
+from harness.store.records import Run
+from tests.support import discs, mean_dice, row_of, rows, value, write_masks
 
 SHIPPED_DICE = {
     "shipped/fpn-convnext+short+size=192": 0.8867,
@@ -16,34 +20,79 @@ SHIPPED_DICE = {
 BUDGET = "12 epochs of 810 images at 192 × 192"
 
 
-@pytest.mark.parametrize(
-    ("model", "benchmark_name", "metric", "documented"),
-    [
-        ("inception-unet", "isic2017-small", "jaccard", 0.7540),
-        ("ardt-densenet", "isic2017-small-diagnosis", "auc", 0.7895),
-    ],
-)
-def test_shipped_weights_score_as_documented(model, benchmark_name, metric, documented, run, real):
-    outcome = run("eval", model, "-b", benchmark_name, "--json")
-    assert value(outcome, metric) == pytest.approx(documented, abs=5e-4)
-    assert run("board", "-b", benchmark_name, "--json").json[0]["leaked"] == 0
+def test_the_shipped_classifier_scores_as_documented(run, real):
+    outcome = run("eval", "ardt-densenet", "-b", "isic2017-small-diagnosis", "--json")
+    assert value(outcome, "auc") == pytest.approx(0.7895, abs=5e-4)
+    assert row_of(run, "ardt-densenet")["leaked"] == 0
 
 
-def test_shipped_runs_have_the_pinned_fingerprint_and_todays_metrics():
-    found = list(shipped_runs())
-    assert sorted((run.submission, run.seed) for _, run in found) == [
-        (name, seed) for name in sorted(SHIPPED_DICE) for seed in range(3)
-    ]
+def test_shipped_weights_give_the_shipped_scores_and_masks_on_each_image(run, real):
+    run("eval", "inception-unet", "-b", "isic2017-small")
+    ours, theirs = (
+        [
+            float(row["dice"])
+            for row in rows(run("export", name, "-b", "isic2017-small").out)
+            if row["seed"] == "0"
+        ]
+        for name in ("inception-unet", "shipped/inception-unet")
+    )
+    assert ours == pytest.approx(theirs, abs=1e-3)
+    sample, kept = next(e for e in shipped.runs("isic2017-small") if "inception" in e[1].submission)
+    areas = [shipped.read_mask(kept, case_id).sum() for case_id in sample.ids]
+    assert areas == (kept.columns["tp"] + kept.columns["fp"]).tolist()
+
+
+@pytest.mark.parametrize("name", shipped.benchmarks())
+def test_a_boards_runs_share_their_truth_metrics_and_recipe(name):
+    found = shipped.runs(name)
+    assert len(found) == len(list((resources.SHIPPED_RUNS / name).glob("*/seed-*")))
+    assert len({run.fingerprint for _, run in found}) == 1
     for sample, run in found:
-        pinned = catalog().benchmarks[run.benchmark].test_fingerprint
-        assert run.fingerprint == sample.fingerprint == pinned
         assert run.metric_versions == {key: METRICS[key].version for key in run.metric_versions}
-
-
-def test_shipped_runs_share_one_recipe():
-    trainings = [run.provenance["training"] for _, run in shipped_runs()]
-    for key in ("recipe_values", "input_size", "images", "trained_on"):
+        assert "latency_ms" not in run.provenance
+        assert name != "ph2" or "diagnosis" not in sample.groups
+    trainings = [run.provenance["training"] for _, run in found if "training" in run.provenance]
+    for key in ("recipe_values", "input_size", "images"):
         assert all(each[key] == trainings[0][key] for each in trainings)
+
+
+def test_the_polyp_runs_have_the_pinned_fingerprint():
+    pinned = catalog().benchmarks["kvasir-pranet"].test_fingerprint
+    assert [run.fingerprint for _, run in shipped.runs("kvasir-pranet")] == [pinned] * 9
+
+
+def test_what_ships_stays_small():
+    sizes = [path.stat().st_size for path in resources.SUBMISSIONS.rglob("*") if path.is_file()]
+    assert (max(sizes) < 5e6, sum(sizes) < 40e6) == (True, True)
+
+
+def test_an_empty_workspace_shows_every_shipped_board(run):
+    assert {row["benchmark"] for row in run("board", "--json").json} == {*shipped.benchmarks()}
+    said = " ".join(run("board").out.split())
+    assert "scored on a 256 × 192 copy of ISIC 2017, not on the official masks" in said
+    assert "shipped/dsnet: the authors' own masks" in said
+
+
+def test_shipped_masks_are_scored_once_on_the_truth_that_is_here(run, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "SHIPPED_RUNS", tmp_path / "shipped")
+    sample, folder = harness.board("toy").sample, tmp_path / "shipped/small/net/seed-0"
+    predicted = discs(shift=2)
+    folders.write_run(folder, sample, Run("", "net", "small", "test", 0, "", "", "other truth", ""))
+    (folder / shipped.MASKS).write_bytes(shipped.pack_masks([predicted[i] for i in sample.ids]))
+    (tmp_path / "shipped/small/about.toml").write_text('stands_in_for = "toy"')
+    first, second = (run("board", "-b", "toy", "--json") for _ in range(2))
+    assert first.json[0]["metrics"]["dice"]["value"] == pytest.approx(mean_dice(toy, predicted))
+    assert ("shipped/net on toy" in first.err, second.err, second.json) == (True, "", first.json)
+
+
+def test_two_single_runs_are_also_tested_with_the_shipped_seed_noise(run, real):
+    run("eval", real / "kvasir-pranet.zip", real / "kvasir-pranet-retrained.zip")
+    verdict = run("compare", "kvasir-pranet", "kvasir-pranet-retrained", "--json").json
+    spreads = [row["metrics"]["dice"]["sd_seeds"] for row in run("board", "--json").json]
+    noise = verdict["seed_noise"]
+    assert noise["sd"] == pytest.approx(np.mean([sd**2 for sd in spreads if sd]) ** 0.5)
+    assert noise["ci"][0] < verdict["ci"][0] < verdict["ci"][1] < noise["ci"][1]
+    assert "as a claim about the methods" in verdict["notes"][0]
 
 
 def test_the_shipped_board_needs_no_data_and_is_as_documented(run):
@@ -66,8 +115,8 @@ def test_a_newcomer_is_compared_with_shipped_runs_and_reports_beside_them(run, r
 
 
 def test_shipped_runs_leave_the_default_benchmark_to_the_users_own(run, real, toy, tmp_path):
-    assert default_benchmarks() == ["kvasir-pranet"]
+    assert default_benchmarks() == ["isic2017-small", "kvasir-pranet"]
     run("eval", write_masks(tmp_path / "mine", toy), "-b", "toy")
     assert [row["submission"] for row in run("board", "--json").json] == ["mine"]
     assert [row.submission for row in harness.board()] == ["mine"]
-    assert stored_benchmarks() == ["toy", "kvasir-pranet"]
+    assert stored_benchmarks() == ["toy", *shipped.benchmarks()]
