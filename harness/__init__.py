@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.analysis.api import board, compare
-    from harness.data.benchmark import cases
+    from harness.benchmarks.benchmark import cases
     from harness.evaluation.api import evaluate
 
 __all__ = ["HarnessError", "board", "cases", "compare", "evaluate"]

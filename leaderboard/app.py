@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 import harness
-from harness.resources import LEADERBOARD
+from harness.core.resources import LEADERBOARD
 
 # The package is `leaderboard` in a checkout and `harness.leaderboard` in a wheel, which is also why
 # its modules import each other relatively.

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from harness.analysis import subsets, wording
+from harness.analysis import subsets
 from harness.analysis.board import Board
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.metrics import formatting
 
 from . import address, elements, snapshot
 
@@ -29,7 +30,7 @@ class Scope:
 
     @property
     def title(self) -> str:
-        place = wording.place(self.board.sample)
+        place = formatting.place(self.board.cohort)
         return f"{place}, {_spoken(self.subgroup)}" if self.subgroup else place
 
 
@@ -68,12 +69,12 @@ def scope(subgroups: bool = False) -> Scope:
     with st.spinner("Reading the results"):
         results = snapshot.results(benchmark, split)
     known = results.metrics
-    labels = {key: wording.heading(known[key]) for key in snapshot.metric_keys(benchmark, split)}
+    labels = {key: formatting.heading(known[key]) for key in snapshot.metric_keys(benchmark, split)}
     metric = address.select("Metric", "metric", labels)
 
     subgroup = EVERY_IMAGE
-    if subgroups and results.sample.groups:
-        groups = {name: _spoken(name) for name in subsets.subgroups(results.sample)}
+    if subgroups and results.cohort.groups:
+        groups = {name: _spoken(name) for name in subsets.subgroups(results.cohort)}
         subgroup = address.select("Subgroup", "subgroup", {EVERY_IMAGE: "All images"} | groups)
     return Scope(benchmark, split, metric, None if subgroup == EVERY_IMAGE else subgroup)
 
@@ -84,8 +85,8 @@ def entry(board: Board, label: str = "Entry", name: str = "entry", unlike: str =
     if not names:
         need = "A comparison needs a second entry" if unlike else "No entry is"
         raise HarnessError(
-            f"{need} scored by {board.metric.label} on {board.sample.benchmark}. "
-            f"Run: harness eval PATH -b {board.sample.benchmark}"
+            f"{need} scored by {board.metric.label} on {board.cohort.benchmark}. "
+            f"Run: harness eval PATH -b {board.cohort.benchmark}"
         )
     return address.select(label, name, names)
 

@@ -6,25 +6,25 @@ import numpy as np
 import streamlit as st
 
 from harness.analysis.curves import Curve, class_curve, pixel_curve
-from harness.analysis.results import Entry
-from harness.errors import listed
+from harness.analysis.entries import Entry
+from harness.core.errors import listed
+from harness.core.records import Cohort
 from harness.store.folders import read_histograms
-from harness.store.records import Sample
 from harness.views.figures import curves as figures
 
 from . import address, elements, snapshot
 
 
-def show(sample: Sample, entries: Sequence[Entry]) -> str:
-    """`sample` may be part of its benchmark. Returns the class chosen, if there are classes."""
-    if sample.task == "classification":
+def show(cohort: Cohort, entries: Sequence[Entry]) -> str:
+    """`cohort` may be part of its benchmark. Returns the class chosen, if there are classes."""
+    if cohort.task == "classification":
         elements.heading("ROC and precision-recall curves", "One class against the rest, by seed.")
         with st.container(width=320):
-            name = address.select("Class", "class", {name: name for name in sample.classes})
+            name = address.select("Class", "class", {name: name for name in cohort.classes})
         curves = {e.name: [c for run in e.runs if (c := class_curve(run, name))] for e in entries}
         why = "these images do not include both positive and negative cases"
     else:
-        name, where = "", (sample.benchmark, sample.split, tuple(sample.ids))
+        name, where = "", (cohort.benchmark, cohort.split, tuple(cohort.ids))
         curves = {entry.name: _pixel_curves(*where, entry.name) for entry in entries}
         how = "Over the pixels of all images, each image weighing the same, by seed."
         elements.heading("ROC and precision-recall curves", how * any(curves.values()))
@@ -44,7 +44,7 @@ def show(sample: Sample, entries: Sequence[Entry]) -> str:
 @snapshot.remembered(32)
 def _pixel_curves(benchmark: str, split: str, ids: tuple[str, ...], name: str) -> list[Curve]:
     results = snapshot.results(benchmark, split)
-    keep = np.isin(results.sample.ids, ids)
+    keep = np.isin(results.cohort.ids, ids)
     stored = (read_histograms(run) for run in results.entry(name).runs)
     curves = (pixel_curve(histograms[keep]) for histograms in stored if histograms is not None)
     return [curve for curve in curves if curve]

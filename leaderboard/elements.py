@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 import plotly.graph_objects as go
 import streamlit as st
 
-from harness.console import plain
+from harness.core.log import plain
 from harness.views.figures import theme
 from harness.views.table import LEVEL_MARK, Column, Table
 

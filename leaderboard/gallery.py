@@ -4,13 +4,13 @@ import base64
 from collections.abc import Sequence
 from statistics import median
 
-from harness.analysis import wording
 from harness.analysis.cases import case_metric, case_scores
-from harness.analysis.results import Entry
+from harness.analysis.entries import Entry
+from harness.core.records import Cohort
+from harness.metrics import formatting
 from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
 from harness.store.predictions import has_predictions
-from harness.store.records import Sample
 from harness.views import overlays
 
 from . import address, elements, snapshot
@@ -18,28 +18,28 @@ from .elements import Html, tag
 
 COLUMNS = 4
 Tile = tuple[int, list[Entry]]
-"""The position of an image in the sample, and whose scores to give. The first entry is drawn."""
+"""The position of an image in the cohort, and whose scores to give. The first entry is drawn."""
 
 
-def overlay_choice(sample: Sample) -> str:
-    if sample.task != "segmentation":
+def overlay_choice(cohort: Cohort) -> str:
+    if cohort.task != "segmentation":
         return "contours"
     return address.switch("Overlay", "overlay", {"contours": "Contours", "errors": "Errors"})
 
 
-def show(sample: Sample, metric: Metric, tiles: Sequence[Tile], overlay: str) -> None:
-    cases = snapshot.cases(sample.benchmark, sample.split)
-    shown = [cases.get(sample.ids[position]) for position, _ in tiles]
+def show(cohort: Cohort, metric: Metric, tiles: Sequence[Tile], overlay: str) -> None:
+    cases = snapshot.cases(cohort.benchmark, cohort.split)
+    shown = [cases.get(cohort.ids[position]) for position, _ in tiles]
     if not all(shown):
-        elements.notice(f"The images of {sample.benchmark} are not on disk. See: harness data list")
+        elements.notice(f"The images of {cohort.benchmark} are not on disk. See: harness data list")
     elif not all(case and case.record.image for case in shown):
         elements.note("The photographs are not on disk, so this shows the masks alone.")
-    if sample.task == "segmentation" and any(shown):
+    if cohort.task == "segmentation" and any(shown):
         for entry in {entries[0].name: entries[0] for _, entries in tiles}.values():
             if not has_predictions(entry.runs[0]):
                 elements.notice(_why_no_predictions(entry))
         _key(overlays.ERROR_KEY if overlay == "errors" else overlays.CONTOUR_KEY)
-    figures = (_figure(sample, metric, *tile, overlay) for tile in tiles)
+    figures = (_figure(cohort, metric, *tile, overlay) for tile in tiles)
     shape = median([case.shape[1] / case.shape[0] for case in shown if case] or [1])
     elements.write(*figures, css="gallery", style=f"--columns: {COLUMNS}; --shape: {shape:.3f}")
 
@@ -59,14 +59,14 @@ def _key(colours: dict[str, overlays.Colour]) -> None:
 
 
 def _figure(
-    sample: Sample, metric: Metric, position: int, entries: list[Entry], overlay: str
+    cohort: Cohort, metric: Metric, position: int, entries: list[Entry], overlay: str
 ) -> Html:
-    case_id = sample.ids[position]
+    case_id = cohort.ids[position]
     scores = (_scores(entry, metric, position) for entry in entries)
     caption = tag("figcaption", *scores, tag("small", case_id))
-    if case_id not in snapshot.cases(sample.benchmark, sample.split):
+    if case_id not in snapshot.cases(cohort.benchmark, cohort.split):
         return tag("figure", caption)
-    layers = snapshot.preview(sample.benchmark, sample.split, case_id)
+    layers = snapshot.preview(cohort.benchmark, cohort.split, case_id)
     layers = overlays.with_run(layers, case_id, entries[0].runs[0])
     picture = overlays.to_jpeg(layers.errors() if overlay == "errors" else layers.contours())
     source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
@@ -75,8 +75,8 @@ def _figure(
 
 def _scores(entry: Entry, metric: Metric, position: int) -> Html:
     unit = case_metric(metric)
-    value = wording.score(case_scores(entry, metric)[position], unit)
-    score = tag("span", f"{unit.label} {value} {wording.score_unit(unit)}")
+    value = formatting.score(case_scores(entry, metric)[position], unit)
+    score = tag("span", f"{unit.label} {value} {formatting.score_unit(unit)}")
     details = (tag("small", line) for line in _details(entry, metric, position))
     return tag("div", tag("b", entry.name), score, *details)
 
@@ -91,5 +91,5 @@ def _details(entry: Entry, metric: Metric, position: int) -> list[str]:
     if len(entry.runs) == 1:
         return []
     drawn = entry.runs[0]
-    own = wording.score(drawn.columns[metric.key][position], metric)
+    own = formatting.score(drawn.columns[metric.key][position], metric)
     return [f"Mean of {len(entry.runs)} seeds; seed {drawn.seed}, shown, has {own}"]

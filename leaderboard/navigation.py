@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from harness.errors import HarnessError
-from harness.resources import LEADERBOARD
+from harness.core.errors import HarnessError
+from harness.core.resources import LEADERBOARD
 
 from . import address, elements, snapshot
 from .screens import benchmarks, compare, entry, images, ranking, reported, significance

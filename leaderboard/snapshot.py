@@ -11,12 +11,13 @@ import streamlit as st
 
 from harness.analysis import board as boards
 from harness.analysis import compare, loading
-from harness.analysis.results import Results
+from harness.analysis.entries import Results
 from harness.analysis.stability import Stability, rank_stability
-from harness.data.benchmark import Case, all_benchmarks
-from harness.store.records import Run
+from harness.benchmarks.benchmark import all_benchmarks
+from harness.core.records import Run
+from harness.core.workspace import home
+from harness.data.case import Case
 from harness.views import overlays
-from harness.workspace import home
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -25,14 +25,14 @@ from monai.metrics import (
 from PIL import Image
 from torch.nn import functional
 
-from harness.data.benchmark import open_benchmark
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.records import Run
 from harness.evaluation.evaluate import Failure, evaluate_all
 from harness.evaluation.options import Options
 from harness.runner.child import build_model, load_weights
 from harness.runner.settings import RunSettings
 from harness.store import folders
-from harness.store.records import Run
 from harness.submission.checkpoints import WEIGHTS
 from harness.submission.loading import load_submission
 from harness.training.plan import Plan

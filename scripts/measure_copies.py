@@ -13,7 +13,8 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from harness.data.benchmark import Case, open_benchmark
+from harness.benchmarks.benchmark import open_benchmark
+from harness.data.case import Case
 from harness.data.likeness import find_copies, look_of
 
 TIMED_IMAGES = 10_000

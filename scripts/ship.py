@@ -18,18 +18,18 @@ import typer
 from filelock import Timeout
 
 import harness
-from harness.data.benchmark import open_benchmark
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.resources import SHIPPED_RUNS
+from harness.core.workspace import lock, write_atomically
 from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
 from harness.evaluation.options import Options
 from harness.metrics.prediction import Prediction
-from harness.resources import SHIPPED_RUNS
 from harness.store import folders, shipped
 from harness.store.predictions import kept_predictions
 from harness.submission.checkpoints import WEIGHTS
 from harness.submission.loading import load_submission
 from harness.training.plan import Plan
-from harness.workspace import lock, write_atomically
 
 SEEDS = 3
 MASK_SIZE = (192, 256)
@@ -171,21 +171,21 @@ def _compact_masks(result: Evaluation) -> bytes:
 
 
 def _write(result: Evaluation, folder: Path, masks: bytes | None = None) -> None:
-    run, sample = result.run, result.sample
+    run, cohort = result.run, result.cohort
     # Timings were taken on a busy machine, and PH2's terms forbid passing on its diagnoses.
     provenance = {
         k: v for k, v in run.provenance.items() if k not in ("latency_ms", "peak_memory_mb")
     }
     if "training" in provenance:
         provenance["training"] = {k: v for k, v in provenance["training"].items() if k != "seconds"}
-    if sample.benchmark == "ph2":
-        sample = replace(sample, groups={"size": sample.groups["size"]})
+    if cohort.benchmark == "ph2":
+        cohort = replace(cohort, groups={"size": cohort.groups["size"]})
     shutil.rmtree(folder, ignore_errors=True)
     if masks:
         write_atomically(folder / shipped.MASKS, masks)
     name = folder.parent.name
     folders.write_run(
-        folder, sample, replace(run, submission=name, provenance=provenance, reads=[])
+        folder, cohort, replace(run, submission=name, provenance=provenance, reads=[])
     )
     print(f"Wrote {folder}: {result!r}")
 

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from harness.analysis.contrast import contrast
-from harness.analysis.evidence import gather
-from harness.analysis.results import Entry
-from harness.errors import counted
+from harness.analysis.entries import Entry
+from harness.analysis.pair_test import pair_test
+from harness.core.errors import counted
+from harness.core.records import Cohort, Run
 from harness.metrics.classification import metrics
+from harness.metrics.testable import gather
 from harness.stats import mean_test, multiple, sides
 from harness.stats.mean_test import ALPHA
-from harness.store.records import Run, Sample
 
 SEED = 0
 SEED_SD = 0.0065
@@ -136,7 +136,7 @@ def classifiers(key: str, seeds: int) -> Trial:
     def trial(rng: Rng, gain: float) -> bool:
         cases = len(one_each(rng))
         positive, shared = (rng.random(cases) < 0.2).astype(float), rng.normal(0, 0.8, cases)
-        sample = Sample("synthetic", "test", "classification", key, "", [""] * cases, ["x"])
+        cohort = Cohort("synthetic", "test", "classification", key, "", [""] * cases, ["x"])
         tested = []
         for skill in (1.5 + 6 * gain, 1.5):
             shared_by_seeds, runs = shared + rng.normal(0, 0.45, cases), []
@@ -145,7 +145,7 @@ def classifiers(key: str, seeds: int) -> Trial:
                 logit += shared_by_seeds + rng.normal(0, 0.4, cases)
                 columns = {"label_x": positive, "probability_x": 1 / (1 + np.exp(-logit))}
                 runs.append(Run("", "", "", "", seed, "", "", "", "", columns=columns))
-            evidence = gather(sample, runs, metric)
+            evidence = gather(cohort, runs, metric)
             assert evidence is not None
             tested.append(evidence.side)
         return mean_test.difference(*tested).p < ALPHA
@@ -161,7 +161,7 @@ def rare_class(key: str, positive_patients: int) -> Trial:
     metric = metrics(["x"])[key]
     patients = np.r_[np.arange(30) % positive_patients, 30 + np.arange(450) // 3]
     positive, names = (patients < 30).astype(float), list(map(str, patients))
-    sample = Sample("synthetic", "test", "classification", key, "", names, ["x"], patients=names)
+    cohort = Cohort("synthetic", "test", "classification", key, "", names, ["x"], patients=names)
 
     def trial(rng: Rng, gain: float) -> bool:
         entries, shared = [], rng.normal(0, 0.5, patients.max() + 1)
@@ -170,7 +170,7 @@ def rare_class(key: str, positive_patients: int) -> Trial:
             logit = skill * positive - 1 + luck[patients] + rng.normal(0, 0.4, len(patients))
             columns = {"label_x": positive, "probability_x": 1 / (1 + np.exp(-logit))}
             entries.append(Entry("", [Run("", "", "", "", 0, "", "", "", "", columns=columns)]))
-        return contrast(sample, entries[0], entries[1], metric).significant
+        return pair_test(cohort, entries[0], entries[1], metric).significant
 
     return trial
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import cli
-from harness.data.importing import import_dataset
+from harness.benchmarks.importing import import_dataset
 from tests.support import discs, write_masks, write_photographs
 
 # Tests run side by side, and torch's threads spin while they wait for a busy core.

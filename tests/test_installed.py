@@ -53,7 +53,7 @@ def test_the_demo_runs(source, tmp_path):
 
 
 def test_only_running_a_model_imports_torch():
-    modules = "harness.cli, harness.evaluation.api, harness.analysis.api, harness.data.own"
+    modules = "harness.cli, harness.evaluation.api, harness.analysis.api, harness.benchmarks.own"
     assert (
         call(sys.executable, "-c", f"import sys, {modules}; print('torch' in sys.modules)")
         == "False\n"

@@ -32,7 +32,7 @@ class Across:
 def mean_ranks(boards: Sequence[Board]) -> Across:
     """Ranks are taken afresh among the common entries, so a crowded board weighs no more."""
     ranked = {
-        board.sample.benchmark: {row.submission: row.rank for row in board if row.rank}
+        board.cohort.benchmark: {row.submission: row.rank for row in board if row.rank}
         for board in boards
     }
     everyone = sorted({row.submission for board in boards for row in board})

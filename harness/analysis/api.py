@@ -24,7 +24,7 @@ def compare(
     # The other entries are loaded too: a verdict says so when their board disagrees with it.
     results = load_results(benchmark or only_benchmark(split, (a, b)), split)
     if not {a, b} <= {entry.name for entry in results.entries}:
-        results = load_results(results.sample.benchmark, split, (a, b))  # explains the absence
+        results = load_results(results.cohort.benchmark, split, (a, b))  # explains the absence
     return verdicts.compare(results, a, b, metric, by, margin)
 
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from statistics import mean
 from typing import Any
 
-from harness.analysis import sentences, subsets, wording
-from harness.analysis.contrast import contrast
-from harness.analysis.evidence import needs_bootstrap
+from harness.analysis import subsets, verdict_text
+from harness.analysis.entries import Entry, Results
+from harness.analysis.pair_test import pair_test
 from harness.analysis.ranking import Ranking, rank
-from harness.analysis.results import Entry, Results
 from harness.analysis.selection import board_columns, why_lacking
-from harness.analysis.summary import Summary, summarise
+from harness.core.records import Cohort
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.store.records import Sample
+from harness.metrics.summary import Summary, summarise
+from harness.metrics.testable import needs_bootstrap
 
 MARKS = {
     "leaked": "trained on scored images, so not ranked",
@@ -29,7 +30,7 @@ MARKS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class BoardRow:
     submission: str
     rank: int | None
     rank_range: tuple[int, int] | None
@@ -56,7 +57,7 @@ class Board:
     columns: list[Metric]
     """The ranking metric, and a few to show beside it."""
     subgroup: str | None
-    rows: list[Row]
+    rows: list[BoardRow]
     """Ranked entries from the best down, then the unranked."""
     ranking: Ranking
     """The all-pairs matrix of the ranked entries."""
@@ -64,28 +65,28 @@ class Board:
     """Entries that cannot be listed, each with the reason and what to run."""
 
     @property
-    def sample(self) -> Sample:
-        return self.results.sample
+    def cohort(self) -> Cohort:
+        return self.results.cohort
 
     @property
     def scope(self) -> str:
         """Whether training noise was measured, in the words of a verdict."""
         return "method" if any(row.rank and row.seeds > 1 for row in self) else "weights"
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[BoardRow]:
         return iter(self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, position: int) -> Row:
+    def __getitem__(self, position: int) -> BoardRow:
         return self.rows[position]
 
     def __repr__(self) -> str:
-        lines = [f"{wording.place(self.sample)}, by {wording.heading(self.metric)}"]
+        lines = [f"{formatting.place(self.cohort)}, by {formatting.heading(self.metric)}"]
         for row in self:
             value = row.summaries[self.metric.key].value
-            score = "undefined" if value is None else wording.score(value, self.metric)
+            score = "undefined" if value is None else formatting.score(value, self.metric)
             lines.append(f"{row.rank or '–':>3}  {score:>6}  {row.submission}")
         return "\n".join(lines)
 
@@ -95,11 +96,11 @@ class Board:
         return [
             {
                 "submission": row.submission,
-                "benchmark": self.sample.benchmark,
-                "split": self.sample.split,
-                "synthetic": self.sample.synthetic,
+                "benchmark": self.cohort.benchmark,
+                "split": self.cohort.split,
+                "synthetic": self.cohort.synthetic,
                 "subgroup": self.subgroup,
-                "n": len(self.sample.ids),
+                "n": len(self.cohort.ids),
                 "ranked_by": self.metric.key,
                 "rank": row.rank,
                 "rank_range": row.rank_range and list(row.rank_range),
@@ -117,9 +118,9 @@ class Board:
             for row in self
         ]
 
-    def _summary(self, row: Row, metric: Metric) -> Summary:
+    def _summary(self, row: BoardRow, metric: Metric) -> Summary:
         return row.summaries.get(metric.key) or summarise(
-            self.sample, row.entry.runs, metric, interval=not needs_bootstrap(metric)
+            self.cohort, row.entry.runs, metric, interval=not needs_bootstrap(metric)
         )
 
 
@@ -127,12 +128,12 @@ def board(results: Results, metric: str | None = None, subgroup: str | None = No
     """`subgroup` is written "diagnosis=melanoma", or "melanoma" where that is unambiguous."""
     chosen = results.metric(metric)
     if subgroup is not None:
-        subgroup, keep = subsets.find_subgroup(results.sample, subgroup)
+        subgroup, keep = subsets.find_subgroup(results.cohort, subgroup)
         results = subsets.restrict(results, keep)
     ranking, columns = rank(results, chosen), board_columns(results, chosen)
     order = {name: position for position, name in enumerate(ranking.names)}
     rows = [
-        _row(results.sample, entry, columns, ranking, order.get(entry.name))
+        _row(results.cohort, entry, columns, ranking, order.get(entry.name))
         for entry in sorted(results.entries, key=lambda e: (order.get(e.name, len(order)), e.name))
         if entry.has(chosen)
     ]
@@ -141,11 +142,11 @@ def board(results: Results, metric: str | None = None, subgroup: str | None = No
 
 
 def _row(
-    sample: Sample, entry: Entry, columns: list[Metric], ranking: Ranking, position: int | None
-) -> Row:
-    rest = subsets.unseen(sample, [entry]) if entry.leaked else None
+    cohort: Cohort, entry: Entry, columns: list[Metric], ranking: Ranking, position: int | None
+) -> BoardRow:
+    rest = subsets.unseen(cohort, [entry]) if entry.leaked else None
     latencies = [ms for run in entry.runs if (ms := run.provenance.get("latency_ms")) is not None]
-    return Row(
+    return BoardRow(
         submission=entry.name,
         rank=None if position is None else ranking.ranks[position],
         rank_range=None if position is None else ranking.ranges[position],
@@ -155,8 +156,8 @@ def _row(
         marks=marks(entry),
         parameters=entry.runs[0].provenance.get("parameters"),
         latency_ms=mean(latencies) if latencies else None,
-        summaries={m.key: summarise(sample, entry.runs, m) for m in columns if entry.has(m)},
-        unseen=summarise(rest.sample, rest.entries[0].runs, columns[0]) if rest else None,
+        summaries={m.key: summarise(cohort, entry.runs, m) for m in columns if entry.has(m)},
+        unseen=summarise(rest.cohort, rest.entries[0].runs, columns[0]) if rest else None,
         entry=entry,
     )
 
@@ -179,38 +180,40 @@ def marks(entry: Entry) -> list[str]:
 
 def standing(results: Results, name: str) -> str:
     """Where an entry stands against the leader or, if it leads, against the runner-up."""
-    entry, metric, place = results.entry(name), results.metric(), wording.place(results.sample)
+    entry, metric, place = results.entry(name), results.metric(), formatting.place(results.cohort)
     if not entry.has(metric):
         return why_lacking(entry, metric)
     if entry.equals_truth:
         return f"{name} is listed on {place} but not ranked: its {entry.disqualified}."
     if entry.leaked:
-        return _leaked_standing(results.sample, entry, metric)
+        return _leaked_standing(results.cohort, entry, metric)
     ranking = rank(results, metric)
     if name not in ranking.names:
         return f"{name} is not ranked on {place}: {metric.label} is {ranking.untested}."
     if len(ranking.names) == 1:
         alone = f"{name} is the only ranked entry on {place} so far, and so the leader."
-        return " ".join([alone, *sentences.reservations([entry])])
+        return " ".join([alone, *verdict_text.reservations([entry])])
 
     position = ranking.names.index(name)
     rival = results.entry(ranking.names[0 if position else 1])
-    test = contrast(results.sample, entry, rival, metric)
+    test = pair_test(results.cohort, entry, rival, metric)
     role = f"{'the leader' if position else 'the runner-up'}, {rival.name},"
-    span = wording.rank_range(*ranking.ranges[position])
+    span = formatting.rank_range(*ranking.ranges[position])
     said = [
         f"{name} ranks {ranking.ranks[position]} of {len(ranking.names)} (rank range {span}).",
-        sentences.finding(test, name, role, place),
-        *sentences.caveats(test, entry, rival),
-        *sentences.reservations([entry, rival]),
-        *sentences.against_the_board(test, name, rival.name, ranking),
+        verdict_text.finding(test, name, role, place),
+        *verdict_text.caveats(test, entry, rival),
+        *verdict_text.reservations([entry, rival]),
+        *verdict_text.against_the_board(test, name, rival.name, ranking),
     ]
     return " ".join(said)
 
 
-def _leaked_standing(sample: Sample, entry: Entry, metric: Metric) -> str:
-    said = [sentences.leak(entry), f"It is listed on {wording.place(sample)} but not ranked."]
-    rest = subsets.unseen(sample, [entry])
-    if rest and (value := summarise(rest.sample, rest.entries[0].runs, metric).value) is not None:
-        said.append(f"On the other {len(rest.sample.ids):,} its {wording.stated(value, metric)}.")
+def _leaked_standing(cohort: Cohort, entry: Entry, metric: Metric) -> str:
+    said = [verdict_text.leak(entry), f"It is listed on {formatting.place(cohort)} but not ranked."]
+    rest = subsets.unseen(cohort, [entry])
+    if rest and (value := summarise(rest.cohort, rest.entries[0].runs, metric).value) is not None:
+        said.append(
+            f"On the other {len(rest.cohort.ids):,} its {formatting.stated(value, metric)}."
+        )
     return " ".join(said)

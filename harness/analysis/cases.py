@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.analysis.results import Entry
+from harness.analysis.entries import Entry
 from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
 

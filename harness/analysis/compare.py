@@ -5,27 +5,28 @@ from typing import Any, Literal
 
 import numpy as np
 
-from harness.analysis import sentences, subsets, wording
+from harness.analysis import subsets, verdict_text
 from harness.analysis.board import marks
-from harness.analysis.contrast import Contrast, adjusted, contrast
 from harness.analysis.conventions import LABELS, conventions
+from harness.analysis.entries import Entry, Results
+from harness.analysis.pair_test import PairTest, adjusted, pair_test
 from harness.analysis.ranking import rank
-from harness.analysis.results import Entry, Results
 from harness.analysis.seed_noise import SeedNoise, borrow_seed_noise
 from harness.analysis.selection import secondary_metrics, why_lacking
-from harness.errors import HarnessError, counted
+from harness.core.errors import HarnessError, counted
+from harness.core.records import Cohort
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.stats.mean_test import SEEDS_TO_LEND, TINY, measures_training_noise
-from harness.store.records import Sample
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Verdict(Contrast):
+class Verdict(PairTest):
     """The main test, which this extends, and all that is said around it."""
 
     a: str
     b: str
-    sample: Sample
+    cohort: Cohort
     seeds: tuple[int, int]
     leaked: tuple[int | None, int | None]
     """Scored images in each side's training data; None where that is undeclared."""
@@ -39,9 +40,9 @@ class Verdict(Contrast):
     """A second opinion on the typical image, which ignores seeds and patients."""
     empty_masks: tuple[int, int] | None = None
     """Each side's empty predictions, over all its seeds. They dominate distance metrics."""
-    secondary: list[Contrast] = field(default_factory=list)
+    secondary: list[PairTest] = field(default_factory=list)
     by: str | None = None
-    subgroups: list[Contrast] = field(default_factory=list)
+    subgroups: list[PairTest] = field(default_factory=list)
     overlap: str = "dice"
     conventions: dict[str, tuple[float, float]] = field(default_factory=dict)
     """A's and B's `overlap` under each convention."""
@@ -59,9 +60,9 @@ class Verdict(Contrast):
         return {
             "a": self.a,
             "b": self.b,
-            "benchmark": self.sample.benchmark,
-            "split": self.sample.split,
-            "synthetic": self.sample.synthetic,
+            "benchmark": self.cohort.benchmark,
+            "split": self.cohort.split,
+            "synthetic": self.cohort.synthetic,
             "sentence": self.sentence,
             **super().to_json(),
             "seeds": list(self.seeds),
@@ -90,29 +91,29 @@ def compare(
     margin: float | None = None,
 ) -> Verdict:
     """`by` names a grouping of the cases; `margin` is in the metric's unit, so 0.01 is a point."""
-    sample, chosen = results.sample, results.metric(metric)
+    cohort, chosen = results.cohort, results.metric(metric)
     first, second = results.entry(a), results.entry(b)
     for entry in (first, second):
         if not entry.has(chosen):
             raise HarnessError(why_lacking(entry, chosen))
     _check_margin(margin, chosen)
     if by is not None:
-        subsets.members(sample, by)
+        subsets.members(cohort, by)
 
-    pair, place = Results(sample, [first, second]), wording.place(sample)
+    pair, place = Results(cohort, [first, second]), formatting.place(cohort)
     if first.leaked or second.leaked:
         verdict = _withheld(pair, chosen, by, margin)
     else:
         verdict = _in_full(pair, chosen, by, margin, place)
     notes = verdict.notes
     if verdict.test:
-        notes = sentences.against_the_board(verdict, a, b, rank(results, chosen)) + notes
+        notes = verdict_text.against_the_board(verdict, a, b, rank(results, chosen)) + notes
     noise = borrow_seed_noise(results, first, second, chosen) if verdict.significant else None
     if noise:
         notes = [noise.sentence(chosen), *notes]
     if exposed := [entry.name for entry in pair.entries if "not isolated" in marks(entry)]:
         notes = [*notes, f"{' and '.join(exposed)} ran outside a sandbox (not isolated)."]
-    sentence = " ".join([verdict.sentence, *sentences.reservations(pair.entries)])
+    sentence = " ".join([verdict.sentence, *verdict_text.reservations(pair.entries)])
     return replace(verdict, sentence=sentence, notes=notes, seed_noise=noise)
 
 
@@ -127,13 +128,13 @@ def _check_margin(margin: float | None, metric: Metric) -> None:
 
 def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Verdict:
     a, b = pair.entries
-    test = contrast(pair.sample, a, b, metric, margin)
-    said = [sentences.finding(test, a.name, b.name, place), *sentences.caveats(test, a, b)]
+    test = pair_test(pair.cohort, a, b, metric, margin)
+    said = [verdict_text.finding(test, a.name, b.name, place), *verdict_text.caveats(test, a, b)]
     return Verdict(
         **vars(test),
         a=a.name,
         b=b.name,
-        sample=pair.sample,
+        cohort=pair.cohort,
         seeds=(len(a.runs), len(b.runs)),
         leaked=(a.leak.count if a.leak else None, b.leak.count if b.leak else None),
         marks=(marks(a), marks(b)),
@@ -143,12 +144,12 @@ def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Ve
 
 def _withheld(pair: Results, metric: Metric, by: str | None, margin: float | None) -> Verdict:
     """No test on images that a side has seen; the verdict on the rest, where they are known."""
-    place = wording.place(pair.sample)
+    place = formatting.place(pair.cohort)
     leaked = list({entry.name: entry for entry in pair.entries if entry.leaked}.values())
-    said = [f"No verdict on the whole of {place}.", *map(sentences.leak, leaked)]
+    said = [f"No verdict on the whole of {place}.", *map(verdict_text.leak, leaked)]
     unseen = None
-    if rest := subsets.unseen(pair.sample, pair.entries):
-        where = f"the {counted(len(rest.sample.ids), 'unseen image')} of {place}"
+    if rest := subsets.unseen(pair.cohort, pair.entries):
+        where = f"the {counted(len(rest.cohort.ids), 'unseen image')} of {place}"
         unseen = _in_full(rest, metric, by, margin, where)
         said.append(unseen.sentence)
     elif any(entry.leak and entry.leak.ids is None for entry in leaked):
@@ -161,20 +162,20 @@ def _withheld(pair: Results, metric: Metric, by: str | None, margin: float | Non
 def _in_full(
     pair: Results, metric: Metric, by: str | None, margin: float | None, place: str
 ) -> Verdict:
-    sample, (a, b) = pair.sample, pair.entries
+    cohort, (a, b) = pair.cohort, pair.entries
     others = [m for m in secondary_metrics(pair, metric) if a.has(m) and b.has(m)]
     subgroups = []
-    for name, keep in (subsets.members(sample, by) if by else {}).items():
+    for name, keep in (subsets.members(cohort, by) if by else {}).items():
         part = subsets.restrict(pair, keep)
-        test = contrast(part.sample, part.entries[0], part.entries[1], metric)
+        test = pair_test(part.cohort, part.entries[0], part.entries[1], metric)
         subgroups.append(replace(test, subgroup=name))
     verdict = replace(
         _bare(pair, metric, margin, place),
-        secondary=adjusted([contrast(sample, a, b, other) for other in others]),
+        secondary=adjusted([pair_test(cohort, a, b, other) for other in others]),
         by=by,
         subgroups=adjusted(subgroups),
     )
-    if sample.task == "segmentation":
+    if cohort.task == "segmentation":
         verdict = _with_mask_details(verdict, a, b)
     return replace(verdict, notes=_convention_note(verdict) + _seed_note(verdict))
 

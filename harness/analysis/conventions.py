@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from harness.store.records import Run
+from harness.core.records import Run
 
 LABELS = {
     "per_image": "per image at native size",

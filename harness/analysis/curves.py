@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.core.records import Run
 from harness.metrics.classification import THRESHOLD, class_columns
 from harness.metrics.segmentation import sweep
-from harness.store.records import Run
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.analysis.results import Leak
-from harness.data.benchmark import Benchmark
-from harness.data.catalog import catalog
-from harness.data.image_sets import (
+from harness.analysis.entries import Leak
+from harness.benchmarks.benchmark import Benchmark
+from harness.benchmarks.image_sets import (
     KnownImage,
     copies_among,
     images_named,
@@ -16,11 +15,12 @@ from harness.data.image_sets import (
     meaning_in_format_1,
     pinned,
 )
+from harness.core.errors import counted, listed
+from harness.core.records import Cohort, Run
+from harness.data.catalog import catalog
 from harness.data.index import all_indexes
 from harness.data.official import harmless_copies, official_ids, public_id
-from harness.errors import counted, listed
 from harness.files.matching import IdFinder, words
-from harness.store.records import Run, Sample
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Overlap:
 
 
 class LeakFinder:
-    def __init__(self, sample: Sample, benchmark: Benchmark | None) -> None:
-        self.sample, self.benchmark = sample, benchmark
+    def __init__(self, cohort: Cohort, benchmark: Benchmark | None) -> None:
+        self.cohort, self.benchmark = cohort, benchmark
         self._overlaps: dict[Declared, Overlap] = {}
 
     def of(self, runs: Sequence[Run]) -> Leak | None:
@@ -74,7 +74,7 @@ class LeakFinder:
             culprits = dict.fromkeys(item for item, overlap in overlaps if overlap.seen)
             said.insert(
                 0,
-                f"{len(seen):,} of the {len(self.sample.ids):,} {self.sample.split} images are in "
+                f"{len(seen):,} of the {len(self.cohort.ids):,} {self.cohort.split} images are in "
                 f"its training data ({listed(culprits)}).",
             )
         return Leak(len(seen), sorted(seen), " ".join(dict.fromkeys(said)))
@@ -83,21 +83,21 @@ class LeakFinder:
         larger = there if there.count > here.count else here
         if here.ids is None or there.ids is None:
             return larger
-        ids = sorted({*here.ids, *there.ids} & {*self.sample.ids})
+        ids = sorted({*here.ids, *there.ids} & {*self.cohort.ids})
         return Leak(len(ids), ids, larger.message)
 
     @cached_property
     def _scored(self) -> list[KnownImage]:
-        if self.benchmark and self.benchmark.is_ready(self.sample.split):
-            here = known_images(self.benchmark.index, self.sample.ids)
-            if len(here) == len(self.sample.ids):
+        if self.benchmark and self.benchmark.is_ready(self.cohort.split):
+            here = known_images(self.benchmark.index, self.cohort.ids)
+            if len(here) == len(self.cohort.ids):
                 return here
-        dataset = self.benchmark.dataset if self.benchmark else self.sample.benchmark
-        return [KnownImage(dataset, case_id) for case_id in self.sample.ids]
+        dataset = self.benchmark.dataset if self.benchmark else self.cohort.benchmark
+        return [KnownImage(dataset, case_id) for case_id in self.cohort.ids]
 
     @cached_property
     def _harmless(self) -> set[str]:
-        return harmless_copies(self.sample.ids, self.sample.split)
+        return harmless_copies(self.cohort.ids, self.cohort.split)
 
     def _overlap(self, declared: Declared) -> Overlap:
         if declared not in self._overlaps:
@@ -130,7 +130,7 @@ class LeakFinder:
                 return self._with_images(known_images(index, index.cases), index.name)
         for dataset in catalog().datasets.values():
             mentioned = dataset.mentions and re.search(dataset.mentions, text, re.IGNORECASE)
-            if mentioned and any(re.search(dataset.id_pattern, i, re.I) for i in self.sample.ids):
+            if mentioned and any(re.search(dataset.id_pattern, i, re.I) for i in self.cohort.ids):
                 return Overlap(
                     doubt=f"{item} may hold some of these images. Declare its data sets by "
                     "name, or list its images with ids:FILE"
@@ -146,7 +146,7 @@ class LeakFinder:
                 doubt=f"{declared.item} names no image that is known here. If the files were "
                 "renamed for training, list their original IDs"
             )
-        finder = IdFinder(self.sample.ids)
+        finder = IdFinder(self.cohort.ids)
         named = {case_id for name in declared.names for case_id in finder.find(name)}
         return Overlap(overlap.seen | named, overlap.remarks)
 
@@ -167,7 +167,7 @@ class LeakFinder:
         if repeats := copies_among(rest, harmless):
             remarks.append(
                 f"The benchmark itself repeats {counted(len(repeats), 'image')} of its "
-                f"{self.sample.split} split ({_pairs(repeats)}), which disqualifies nobody."
+                f"{self.cohort.split} split ({_pairs(repeats)}), which disqualifies nobody."
             )
         return Overlap(seen | copies.keys() | kin, remarks, _namesakes(rest, training, item))
 
@@ -177,7 +177,7 @@ def own_leak(benchmark: Benchmark) -> Leak:
     if not benchmark.is_ready():
         return Leak(0, [])
     training = known_images(benchmark.index, benchmark.splits.get("train", []))
-    overlap = LeakFinder(benchmark.sample(), benchmark)._with_images(training, "")
+    overlap = LeakFinder(benchmark.cohort(), benchmark)._with_images(training, "")
     return Leak(len(overlap.seen), sorted(overlap.seen), " ".join(overlap.remarks))
 
 

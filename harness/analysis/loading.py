@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from harness.analysis.entries import Entry, Results, equals_truth
 from harness.analysis.leakage import LeakFinder
-from harness.analysis.results import Entry, Results, equals_truth
 from harness.analysis.shipped import shipped_boards, shipped_runs
 from harness.analysis.tries import count_tries
-from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.image_sets import images_digest, images_named, meaning_in_format_1, pinned
+from harness.core.errors import HarnessError, listed, unknown
+from harness.core.records import Cohort, Run, Stored
+from harness.core.workspace import home
 from harness.data.catalog import SPLITS, catalog
-from harness.data.image_sets import images_digest, images_named, meaning_in_format_1, pinned
-from harness.errors import HarnessError, listed, unknown
 from harness.store import database
 from harness.store import shipped as store
-from harness.store.records import Run, Sample, Stored
-from harness.workspace import home
 
 
 def stored_benchmarks(split: str = "test") -> list[str]:
@@ -48,9 +48,9 @@ def load_results(
     benchmarks = all_benchmarks()
     shipped = shipped_runs(benchmark, split, benchmarks.get(benchmark))
     if benchmark in benchmarks and benchmarks[benchmark].is_ready(split):
-        sample = benchmarks[benchmark].sample(split)
+        cohort = benchmarks[benchmark].cohort(split)
     elif current or shipped:
-        sample = database.load_sample(current[-1]) if current else shipped[0][0]
+        cohort = database.load_cohort(current[-1]) if current else shipped[0][0]
     elif benchmark in benchmarks:
         if (sizes := benchmarks[benchmark].sizes) and split not in sizes:
             raise unknown(f"split of {benchmark}", split, sizes)
@@ -68,30 +68,30 @@ def load_results(
         if name not in by_name:
             raise _absent(name, benchmark, history, list(by_name))
     by_name = {name: runs for name, runs in by_name.items() if not names or name in names}
-    return _compared(sample, benchmarks.get(benchmark), by_name, history)
+    return _compared(cohort, benchmarks.get(benchmark), by_name, history)
 
 
 def _compared(
-    sample: Sample,
+    cohort: Cohort,
     benchmark: Benchmark | None,
     by_name: dict[str, list[Run]],
     history: list[Stored],
 ) -> Results:
-    images = _Images(sample)
-    reasons = {name: _why_set_aside(runs, sample, images) for name, runs in by_name.items()}
+    images = _Images(cohort)
+    reasons = {name: _why_set_aside(runs, cohort, images) for name, runs in by_name.items()}
     comparable = {name: runs for name, runs in by_name.items() if not reasons[name]}
     database.load_columns([run for runs in comparable.values() for run in runs if not run.columns])
     earlier: dict[str, list[Run]] = defaultdict(list)
     for stored in history:
         earlier[stored.run.submission].append(stored.run)
-    leaks, entries = LeakFinder(sample, benchmark), []
+    leaks, entries = LeakFinder(cohort, benchmark), []
     for name, runs in comparable.items():
         leak, doubt = leaks.of(runs), leaks.doubt(runs)
         if not (leak and leak.count) and _outlived_a_split(runs[0], earlier[name]):
             leak, doubt = None, "it was first scored before its benchmark's data changed"
-        copied = any(equals_truth(sample, run) for run in runs)
+        copied = any(equals_truth(cohort, run) for run in runs)
         entries.append(Entry(name, runs, count_tries(earlier[name]), leak, doubt, copied))
-    return Results(sample, entries, {name: why for name, why in reasons.items() if why})
+    return Results(cohort, entries, {name: why for name, why in reasons.items() if why})
 
 
 def _outlived_a_split(run: Run, history: list[Run]) -> bool:
@@ -114,8 +114,8 @@ def _outlived_a_split(run: Run, history: list[Run]) -> bool:
 class _Images:
     """Tells whether a model was shown the images that the split has today."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.item = f"{sample.benchmark}/{sample.split}"
+    def __init__(self, cohort: Cohort) -> None:
+        self.item = f"{cohort.benchmark}/{cohort.split}"
 
     @cached_property
     def today(self) -> str:
@@ -202,19 +202,19 @@ def _absent(name: str, benchmark: str, history: list[Stored], names: list[str]) 
     return unknown(f"entry on {benchmark}", name, names)
 
 
-def _why_set_aside(runs: list[Run], sample: Sample, images: _Images) -> str:
+def _why_set_aside(runs: list[Run], cohort: Cohort, images: _Images) -> str:
     """Empty if the entry can be compared."""
-    if run := next((run for run in runs if run.fingerprint != sample.fingerprint), None):
-        return _other_truth(run, sample)
+    if run := next((run for run in runs if run.fingerprint != cohort.fingerprint), None):
+        return _other_truth(run, cohort)
     if any(map(images.changed_since, runs)):
         return (
-            f"{runs[0].submission} was run on other images than {sample.benchmark} has now, so it "
+            f"{runs[0].submission} was run on other images than {cohort.benchmark} has now, so it "
             "is not compared. Run `harness eval` on it again."
         )
     return ""
 
 
-def _other_truth(run: Run, sample: Sample) -> str:
+def _other_truth(run: Run, cohort: Cohort) -> str:
     fix = (
         f"Run: harness rescore {run.submission} -b {run.benchmark}"
         if run.origin == "local"
@@ -222,6 +222,6 @@ def _other_truth(run: Run, sample: Sample) -> str:
     )
     return (
         f"{run.submission} was scored against other ground truth (fingerprint "
-        f"{run.fingerprint[:12]}) than {sample.benchmark} has here ({sample.fingerprint[:12]}), "
+        f"{run.fingerprint[:12]}) than {cohort.benchmark} has here ({cohort.fingerprint[:12]}), "
         f"so it is not compared. {fix}"
     )

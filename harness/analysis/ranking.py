@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.analysis.contrast import UNDEFINED
-from harness.analysis.evidence import Evidence, gather
-from harness.analysis.results import Results
+from harness.analysis.entries import Results
+from harness.analysis.pair_test import UNDEFINED
 from harness.metrics.declaration import Metric
+from harness.metrics.testable import Testable, gather
 from harness.stats import multiple
 from harness.stats.bootstrap import competition_ranks
 from harness.stats.mean_test import ALPHA
@@ -46,7 +46,7 @@ class Ranking:
 def rank(results: Results, metric: Metric) -> Ranking:
     """Disqualified entries, and those without the metric, take no part."""
     eligible = [entry for entry in results.entries if entry.has(metric) and not entry.disqualified]
-    gathered = {entry.name: gather(results.sample, entry.runs, metric) for entry in eligible}
+    gathered = {entry.name: gather(results.cohort, entry.runs, metric) for entry in eligible}
     found = {name: evidence for name, evidence in gathered.items() if evidence}
     if not found:
         return Ranking([], [], [], np.zeros((0, 0)), np.ones((0, 0)), UNDEFINED * bool(eligible))
@@ -69,7 +69,7 @@ def rank(results: Results, metric: Metric) -> Ranking:
     )
 
 
-def _unadjusted(evidence: list[Evidence]) -> np.ndarray:
+def _unadjusted(evidence: list[Testable]) -> np.ndarray:
     cases = np.stack([each.cases for each in evidence])
     if all(each.right_or_wrong for each in evidence):
         p = multiple.all_pairs_mcnemar(cases)

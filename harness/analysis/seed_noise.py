@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from harness.analysis import wording
-from harness.analysis.evidence import gather
-from harness.analysis.results import Entry, Results
+from harness.analysis.entries import Entry, Results
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
+from harness.metrics.testable import gather
 from harness.stats.mean_test import ALPHA, SEEDS_TO_LEND, difference_with_noise
 
 
@@ -21,9 +21,9 @@ class SeedNoise:
         outcome = "would also stand" if self.p < ALPHA else "would not stand"
         return (
             f"If both vary between seeds as the shipped entries do (SD "
-            f"{wording.amount(self.sd, metric)}), the difference {outcome} as a claim about the "
-            f"methods (95 % interval {wording.signed_interval(self.ci, metric)}, "
-            f"{wording.p_equals(self.p)})."
+            f"{formatting.amount(self.sd, metric)}), the difference {outcome} as a claim about the "
+            f"methods (95 % interval {formatting.signed_interval(self.ci, metric)}, "
+            f"{formatting.p_equals(self.p)})."
         )
 
 
@@ -38,7 +38,7 @@ def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> S
     ]
     if not lenders or len(a.runs) > 1 or len(b.runs) > 1:
         return None
-    gathered = (gather(results.sample, entry.runs, metric) for entry in (a, b, *lenders))
+    gathered = (gather(results.cohort, entry.runs, metric) for entry in (a, b, *lenders))
     first, second, *others = (evidence.side for evidence in gathered if evidence)
     estimate = difference_with_noise(first, second, others)
     variances = [side.seeds * side.seed_variance for side in others]

@@ -1,6 +1,6 @@
 """Which metrics stand beside the chosen one, and what to tell an entry that lacks a metric."""
 
-from harness.analysis.results import Entry, Results
+from harness.analysis.entries import Entry, Results
 from harness.metrics.declaration import Metric
 
 _OVERLAPS = ["dice", "jaccard"]
@@ -33,11 +33,11 @@ def secondary_metrics(results: Results, metric: Metric) -> list[Metric]:
 
 
 def _others(results: Results, metric: Metric, by_task: dict[str, list[str]]) -> list[Metric]:
-    sample, known = results.sample, results.metrics
-    per_class = [f"auc_{name}" for name in sample.classes if len(sample.classes) > 1]
-    keys = dict.fromkeys([sample.ranked_by, "auc", *per_class, *by_task[sample.task]])
+    cohort, known = results.cohort, results.metrics
+    per_class = [f"auc_{name}" for name in cohort.classes if len(cohort.classes) > 1]
+    keys = dict.fromkeys([cohort.ranked_by, "auc", *per_class, *by_task[cohort.task]])
     # With one class, `auc` and `auc_<class>` are the same number.
-    same = {metric.key, getattr(metric, "family", None) if len(sample.classes) == 1 else None}
+    same = {metric.key, getattr(metric, "family", None) if len(cohort.classes) == 1 else None}
     return [known[key] for key in keys if key in known and key not in same]
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
+from harness.core.records import Cohort, Run
 from harness.store import shipped
 from harness.store.predictions import has_predictions
-from harness.store.records import Run, Sample
 
 
 def shipped_boards(split: str = "test") -> dict[str, str]:
@@ -18,19 +18,19 @@ def shipped_boards(split: str = "test") -> dict[str, str]:
     return boards
 
 
-def shipped_runs(name: str, split: str, here: Benchmark | None) -> list[tuple[Sample, Run]]:
+def shipped_runs(name: str, split: str, here: Benchmark | None) -> list[tuple[Cohort, Run]]:
     """On the ground truth that is here, wherever their predictions allow that."""
     if not (source := shipped_boards(split).get(name)):
         return []
     about, found = shipped.about(source), []
-    sample = here.sample(split) if here and here.is_ready(split) else None
+    cohort = here.cohort(split) if here and here.is_ready(split) else None
     for theirs, run in shipped.runs(source):
         caveat = about.on_the_copy
-        moved = sample and sample.fingerprint != run.fingerprint
-        if here and sample and moved and has_predictions(run) and {*sample.ids} <= {*theirs.ids}:
+        moved = cohort and cohort.fingerprint != run.fingerprint
+        if here and cohort and moved and has_predictions(run) and {*cohort.ids} <= {*theirs.ids}:
             from harness.evaluation.shipped import scored_here  # slow to import
 
-            run, caveat = scored_here(run, sample, here.cases(split)), about.on_other_masks
+            run, caveat = scored_here(run, cohort, here.cases(split)), about.on_other_masks
         provenance = run.provenance | ({"caveat": caveat} if caveat else {})
         found.append((theirs, replace(run, benchmark=name, provenance=provenance)))
     return found

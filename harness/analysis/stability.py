@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analysis.board import Board
-from harness.analysis.evidence import resampled
+from harness.metrics.testable import resampled
 from harness.stats.bootstrap import rank_shares
 
 
@@ -25,5 +25,5 @@ def rank_stability(board: Board) -> Stability:
     if not ranked or board.ranking.untested:
         return Stability([], np.zeros((0, 0)))
     sign = 1 if board.metric.higher_is_better else -1
-    scores = [sign * resampled(board.sample, row.entry.runs, board.metric) for row in ranked]
+    scores = [sign * resampled(board.cohort, row.entry.runs, board.metric) for row in ranked]
     return Stability([row.submission for row in ranked], rank_shares(scores))

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.analysis.results import Entry, Leak, Results
-from harness.errors import HarnessError, listed, unknown
-from harness.store.records import Sample
+from harness.analysis.entries import Entry, Leak, Results
+from harness.core.errors import HarnessError, listed, unknown
+from harness.core.records import Cohort
 
 
 def restrict(results: Results, keep: np.ndarray) -> Results:
     """The same entries on the cases where `keep` is true. A leaked entry stays leaked."""
-    sample, positions = results.sample, np.flatnonzero(keep).tolist()
+    cohort, positions = results.cohort, np.flatnonzero(keep).tolist()
 
     def pick(values: list[str]) -> list[str]:
         return [values[position] for position in positions]
@@ -25,15 +25,15 @@ def restrict(results: Results, keep: np.ndarray) -> Results:
         return replace(entry, runs=runs)
 
     narrowed = replace(
-        sample,
-        ids=pick(sample.ids),
-        groups={grouping: pick(values) for grouping, values in sample.groups.items()},
-        patients=None if sample.patients is None else pick(sample.patients),
+        cohort,
+        ids=pick(cohort.ids),
+        groups={grouping: pick(values) for grouping, values in cohort.groups.items()},
+        patients=None if cohort.patients is None else pick(cohort.patients),
     )
-    return replace(results, sample=narrowed, entries=[narrow(entry) for entry in results.entries])
+    return replace(results, cohort=narrowed, entries=[narrow(entry) for entry in results.entries])
 
 
-def unseen(sample: Sample, entries: Iterable[Entry]) -> Results | None:
+def unseen(cohort: Cohort, entries: Iterable[Entry]) -> Results | None:
     """These entries on the cases that none of them trained on; None if unknown, or none is left."""
     entries, seen = list(entries), set[str]()
     for entry in entries:
@@ -41,42 +41,42 @@ def unseen(sample: Sample, entries: Iterable[Entry]) -> Results | None:
             if entry.leak.ids is None:
                 return None
             seen.update(entry.leak.ids)
-    keep = np.array([case not in seen for case in sample.ids])
+    keep = np.array([case not in seen for case in cohort.ids])
     clean = [replace(entry, leak=Leak(0, [])) if entry.leaked else entry for entry in entries]
-    return restrict(Results(sample, clean), keep) if keep.any() else None
+    return restrict(Results(cohort, clean), keep) if keep.any() else None
 
 
-def members(sample: Sample, grouping: str) -> dict[str, np.ndarray]:
+def members(cohort: Cohort, grouping: str) -> dict[str, np.ndarray]:
     """Which cases belong to each subgroup of a grouping."""
-    if grouping not in sample.groups:
-        raise unknown(f"grouping of {sample.benchmark}", grouping, sample.groups)
-    values = np.array(sample.groups[grouping])
+    if grouping not in cohort.groups:
+        raise unknown(f"grouping of {cohort.benchmark}", grouping, cohort.groups)
+    values = np.array(cohort.groups[grouping])
     # This puts sizes in their order: under 5 %, 5–25 %, over 25 %.
-    names = sorted(set(sample.groups[grouping]), key=lambda n: (not n.startswith("under "), n))
+    names = sorted(set(cohort.groups[grouping]), key=lambda n: (not n.startswith("under "), n))
     return {name: values == name for name in names}
 
 
-def subgroups(sample: Sample) -> dict[str, np.ndarray]:
+def subgroups(cohort: Cohort) -> dict[str, np.ndarray]:
     """The cases of every subgroup, under names such as "diagnosis=melanoma"."""
     return {
         f"{grouping}={name}": keep
-        for grouping in sample.groups
-        for name, keep in members(sample, grouping).items()
+        for grouping in cohort.groups
+        for name, keep in members(cohort, grouping).items()
     }
 
 
-def find_subgroup(sample: Sample, wanted: str) -> tuple[str, np.ndarray]:
+def find_subgroup(cohort: Cohort, wanted: str) -> tuple[str, np.ndarray]:
     """The full name and the cases of "diagnosis=melanoma", or of plain "melanoma".
 
     Case and punctuation may be left out, so "5-25" finds "size=5–25 %".
     """
-    known = subgroups(sample)
+    known = subgroups(cohort)
     spellings = {name: (name, name.partition("=")[2]) for name in known}
     found = [name for name in known if wanted in spellings[name]] or [
         name for name in known if _letters(wanted) in map(_letters, spellings[name])
     ]
     if not found:
-        raise unknown(f"subgroup of {sample.benchmark}", wanted, known)
+        raise unknown(f"subgroup of {cohort.benchmark}", wanted, known)
     if len(found) > 1:
         raise HarnessError(f"Several subgroups are called '{wanted}'. Choose: {listed(found)}.")
     return found[0], known[found[0]]

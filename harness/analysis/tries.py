@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from harness.store.records import Run
+from harness.core.records import Run
 
 
 def count_tries(history: Sequence[Run]) -> int:

@@ -6,7 +6,6 @@ import sys
 
 import typer
 
-from harness import console
 from harness.cli import (
     data,
     demo,
@@ -20,7 +19,8 @@ from harness.cli import (
     training,
 )
 from harness.cli.parsing import make_strict
-from harness.errors import HarnessError
+from harness.core import log
+from harness.core.errors import HarnessError
 
 app = typer.Typer(
     help="Fair, tested comparisons of skin-lesion and polyp segmentation and diagnosis.",
@@ -60,12 +60,12 @@ def main() -> None:
     try:
         app(prog_name="harness")
     except HarnessError as error:
-        console.fail(str(error))
+        log.fail(str(error))
         sys.exit(2)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = (
             "The disk is full. Free some space and repeat the command" if full else "Check the path"
         )
-        console.fail(f"{error}. {advice}; nothing stored earlier is lost.")
+        log.fail(f"{error}. {advice}; nothing stored earlier is lost.")
         sys.exit(2)

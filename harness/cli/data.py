@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
-from harness.errors import counted
+from harness.core import log
+from harness.core.errors import counted
 
 if TYPE_CHECKING:
-    from harness.data.benchmark import Benchmark
+    from harness.benchmarks.benchmark import Benchmark
 
 app = typer.Typer(
     help="Get, add and inspect benchmarks.", no_args_is_help=True, rich_markup_mode=None
@@ -23,17 +24,17 @@ Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth
 @app.command("list")
 def list_benchmarks(as_json: o.Json = False) -> None:
     """List the benchmarks, what is on disk, their terms, and how to get the rest."""
-    from harness.data.benchmark import all_benchmarks
+    from harness.benchmarks.benchmark import all_benchmarks
+    from harness.core.workspace import home
     from harness.views.benchmarks import benchmarks_table, describe
     from harness.views.formats import print_table
-    from harness.workspace import home
 
     benchmarks = list(all_benchmarks().values())
     if as_json:
         console.print_json([describe(benchmark) for benchmark in benchmarks])
     else:
         print_table(benchmarks_table(benchmarks), console.out)
-        console.note(f"Workspace: {home()}")
+        log.note(f"Workspace: {home()}")
 
 
 @app.command()
@@ -48,7 +49,7 @@ def fetch(
     ] = False,
 ) -> None:
     """Download a data set. Repeat the command to resume."""
-    from harness.data.fetch import fetch_dataset
+    from harness.benchmarks.fetch import fetch_dataset
 
     _report(fetch_dataset(dataset, splits or (), truth_only))
 
@@ -68,7 +69,7 @@ def import_(
     replace: Replace = False,
 ) -> None:
     """Import a data set that you already have, whole or some of its splits."""
-    from harness.data.importing import import_dataset
+    from harness.benchmarks.importing import import_dataset
     from harness.files.encoding import Encoding
 
     stated = Encoding(tuple(lesion_values or ()), scale, invert, any_colour=any_colour)
@@ -118,7 +119,7 @@ def add(
     replace: Replace = False,
 ) -> None:
     """Make a benchmark from your own data."""
-    from harness.data.own import add_dataset
+    from harness.benchmarks.own import add_dataset
     from harness.files.encoding import Encoding
 
     benchmarks = add_dataset(
@@ -153,12 +154,12 @@ def split(
     ] = False,
 ) -> None:
     """Print a split's IDs, or write its images and ground truth."""
-    from harness.data.benchmark import open_benchmark
+    from harness.benchmarks.benchmark import open_benchmark
 
     if output is None:
         print(*(case.id for case in open_benchmark(benchmark).cases(split)), sep="\n")
         return
-    from harness.data.export import export_split
+    from harness.benchmarks.export import export_split
 
     count = export_split(open_benchmark(benchmark), split, output, test_truth)
     console.say(f"Wrote {count:,} {split} cases to {output}.")

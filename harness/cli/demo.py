@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness import console
-from harness.cli import serving
+from harness.cli import console, serving
 
 _EXAMPLES = ("centred-disc", "otsu", "tiny-unet", "colour-rule", "tiny-classifier")
 _REAL_BOARD = "ph2"
@@ -18,12 +17,12 @@ def demo(
     """See it all work on synthetic data and the shipped results, with no download."""
     from harness.analysis import api
     from harness.cli.ranking import print_tables, print_verdict
+    from harness.core.resources import SUBMISSIONS
     from harness.data.synthetic import ensure_demo
     from harness.evaluation.evaluate import Failure, evaluate_all
     from harness.evaluation.options import Options
-    from harness.resources import SUBMISSIONS
     from harness.submission.loading import load_submission
-    from harness.views.tables import board_table
+    from harness.views.boards import board_table
 
     ensure_demo()
     for outcome in evaluate_all(

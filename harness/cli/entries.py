@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
-from harness.errors import counted
+from harness.core import log
+from harness.core.errors import counted
 
 if TYPE_CHECKING:
-    from harness.analysis.results import Results
+    from harness.analysis.entries import Results
 
 Name = Annotated[str, typer.Argument(help="An entry, as the board names it.")]
 
@@ -41,7 +42,7 @@ def show(
         )
         return
     for results in every:
-        _print(results) if results.entries else console.warn(results.set_aside[name])
+        _print(results) if results.entries else log.warn(results.set_aside[name])
     print_table(history_table(history), console.out)
     for run, _ in history:
         if run.error:
@@ -55,7 +56,7 @@ def _print(results: "Results") -> None:
 
     [entry] = results.entries
     tables = [runs.scores_table(results, entry, every=True), runs.worst_cases(results, entry)]
-    if results.sample.task == "segmentation":
+    if results.cohort.task == "segmentation":
         tables += [
             verdicts.conventions_table({entry.name: conventions(entry.runs, m)}, m)
             for m in ("dice", "jaccard")
@@ -78,19 +79,19 @@ def _print(results: "Results") -> None:
 
 def _json(results: "Results") -> dict[str, Any]:
     from harness.analysis.conventions import conventions
-    from harness.analysis.summary import summarise
+    from harness.metrics.summary import summarise
 
-    [entry], sample = results.entries, results.sample
+    [entry], cohort = results.entries, results.cohort
     metrics = filter(entry.has, results.metrics.values())
     return {
-        "benchmark": sample.benchmark,
-        "split": sample.split,
-        "synthetic": sample.synthetic,
+        "benchmark": cohort.benchmark,
+        "split": cohort.split,
+        "synthetic": cohort.synthetic,
         "tries": entry.tries,
         "leaked": entry.leak and entry.leak.count,
         "leaked_ids": entry.leak and entry.leak.ids,
-        "metrics": {m.key: summarise(sample, entry.runs, m).to_json() for m in metrics},
-        "conventions": conventions(entry.runs) if sample.task == "segmentation" else None,
+        "metrics": {m.key: summarise(cohort, entry.runs, m).to_json() for m in metrics},
+        "conventions": conventions(entry.runs) if cohort.task == "segmentation" else None,
     }
 
 
@@ -104,12 +105,12 @@ def export(
 ) -> None:
     """Write an entry's per-image scores as CSV."""
     from harness.analysis.loading import load_results
-    from harness.outputs import write_output
+    from harness.core.outputs import write_output
     from harness.views.formats import to_csv
     from harness.views.runs import per_image_table
 
     results = load_results(benchmark, split, [name])
-    text = to_csv(per_image_table(results.sample, results.entry(name).runs))
+    text = to_csv(per_image_table(results.cohort, results.entry(name).runs))
     if output:
         write_output(output, text.encode())
     else:
@@ -124,6 +125,6 @@ def remove(
     seed: Annotated[int | None, typer.Option(help="Default: all.")] = None,
 ) -> None:
     """Delete an entry's runs and kept predictions. Checkpoints stay."""
-    from harness.evaluation.upkeep import remove
+    from harness.evaluation.rescoring import remove
 
     console.say(f"Removed {counted(remove(name, benchmark, seed), 'run')} of {name}.")

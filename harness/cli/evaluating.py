@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
-from harness.errors import HarnessError, counted
+from harness.core import log
+from harness.core.errors import HarnessError, counted
 
 if TYPE_CHECKING:
     from harness.evaluation.evaluate import Evaluation, Failure
@@ -130,16 +131,16 @@ def report(outcomes: Iterable["list[Evaluation] | Failure"], as_json: bool) -> N
     for outcome in outcomes:
         if not isinstance(outcome, list):
             failures.append(outcome)
-            console.fail(str(outcome.error))
+            log.fail(str(outcome.error))
             continue
         done.append(outcome)
         _print_entry(outcome, as_json)
     if as_json and (done or not failures):
         console.print_json([each.to_json() for entry in done for each in entry])
     if len(done) + len(failures) > 1:
-        console.note(f"{len(done)} scored, {len(failures)} failed.", "bold")
+        log.note(f"{len(done)} scored, {len(failures)} failed.", "bold")
         for failure in failures:
-            console.note(f"  {failure.name}: {str(failure.error).splitlines()[0]}")
+            log.note(f"  {failure.name}: {str(failure.error).splitlines()[0]}")
     if failures:
         raise typer.Exit(2)
 
@@ -155,9 +156,9 @@ def _print_entry(evaluations: "list[Evaluation]", as_json: bool) -> None:
     if not as_json and run.submission not in results.set_aside:
         print_table(scores_table(results, results.entry(run.submission)), console.out)
     for warning in dict.fromkeys(w for each in evaluations for w in each.run.warnings):
-        console.warn(f"{run.submission}: {warning}")
+        log.warn(f"{run.submission}: {warning}")
     sentence = results.set_aside.get(run.submission) or standing(results, run.submission)
-    console.note(sentence) if as_json else console.say(f"{sentence}\n")
+    log.note(sentence) if as_json else console.say(f"{sentence}\n")
 
 
 def check(
@@ -220,10 +221,10 @@ def rescore(
     as_json: o.Json = False,
 ) -> None:
     """Score kept predictions again, without their models."""
-    from harness.evaluation.upkeep import rescore
+    from harness.evaluation.rescoring import rescore
 
     # All are rescored before any is shown, or each would be compared with stale rivals.
     outcomes = list(rescore(names or (), benchmark, metrics or ()))
     if not outcomes:
-        console.note("There is nothing to rescore.")
+        log.note("There is nothing to rescore.")
     report(outcomes, as_json)

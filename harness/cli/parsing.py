@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 
 class StrictCommand(TyperCommand):

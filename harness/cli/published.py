@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
 from harness.cli.ranking import Format, print_tables
-from harness.errors import HarnessError, counted, listed
+from harness.core import log
+from harness.core.errors import HarnessError, counted, listed
 
 Two = tuple[str, str] | None
 
@@ -55,15 +56,15 @@ def _audit_rows(csv: Path | None, conditional: bool, as_json: bool) -> None:
     from harness.files.sources import single_file
     from harness.published.audit import audit, checked_rows, without_overall
     from harness.published.papers import reported_rows
-    from harness.published.reading import Sheet, read_printed
+    from harness.published.reading import PrintedTable, read_printed
     from harness.views.published import NO_CHARGE
 
-    sheet = read_printed(single_file(csv)) if csv else Sheet(list(reported_rows()), [])
+    sheet = read_printed(single_file(csv)) if csv else PrintedTable(list(reported_rows()), [])
     if sheet.ignored:
-        console.note(f"Not checked: {listed(sheet.ignored)}.")
+        log.note(f"Not checked: {listed(sheet.ignored)}.")
     if csv and (alone := without_overall(sheet.rows)):
         lines = listed(row.line for row in alone)
-        console.note(f"No row of the same model has the subgroup 'all', to check lines {lines} by.")
+        log.note(f"No row of the same model has the subgroup 'all', to check lines {lines} by.")
     if not (checked := len(checked_rows(sheet.rows))):
         raise HarnessError(
             f"No row of {csv} could be checked. That takes Dice with Jaccard, accuracy with "
@@ -117,4 +118,4 @@ def reported(
         console.print_json([record for table in tables for record in table.records()])
     else:
         print_tables(tables, output)
-    console.note(published.CAUTION)
+    log.note(published.CAUTION)

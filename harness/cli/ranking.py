@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness import console
-from harness.cli import options
-from harness.errors import HarnessError
+from harness.cli import console, options
+from harness.core import log
+from harness.core.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.analysis.board import Board
@@ -79,7 +79,7 @@ def compare(
     else:
         print_verdict(verdict, conventions)
     if require and verdict.verdict != require:
-        console.note(f"Required '{require}', but the verdict is '{verdict.verdict}'.")
+        log.note(f"Required '{require}', but the verdict is '{verdict.verdict}'.")
         raise typer.Exit(1)
 
 
@@ -125,7 +125,7 @@ def board(
     """
     from harness.analysis.across import mean_ranks
     from harness.analysis.stability import rank_stability
-    from harness.views import tables
+    from harness.views.boards import across_table, board_table, stability_table
 
     if across and stability:
         raise HarnessError("--stability is about one board at a time. Leave out --across.")
@@ -133,18 +133,18 @@ def board(
     boards = _boards(benchmarks, metric, subgroup, split)
     if output in (Format.json, Format.csv):  # these have no place for a table's notes
         for reason in (reason for each in boards for reason in each.set_aside.values()):
-            console.note(f"Set aside: {reason}")
+            log.note(f"Set aside: {reason}")
 
     if output is Format.json and across:
         console.print_json(mean_ranks(boards).to_json())
     elif output is Format.json:
         console.print_json([row for each in boards for row in _json_rows(each, stability)])
     elif boards and across:
-        print_tables([tables.across_table(mean_ranks(boards))], output)
+        print_tables([across_table(mean_ranks(boards))], output)
     elif boards and stability:
-        print_tables([tables.stability_table(b, rank_stability(b)) for b in boards], output)
+        print_tables([stability_table(b, rank_stability(b)) for b in boards], output)
     elif boards:
-        print_tables([tables.board_table(b, paper=output is Format.latex) for b in boards], output)
+        print_tables([board_table(b, paper=output is Format.latex) for b in boards], output)
 
 
 def _boards(
@@ -163,9 +163,9 @@ def _boards(
     if refusals and (benchmarks or not boards):
         raise next(iter(refusals.values()))
     for name, refusal in refusals.items():
-        console.note(f"Not shown: {name}. {refusal}")
+        log.note(f"Not shown: {name}. {refusal}")
     if not boards:
-        console.note(f"No runs on a {split} split yet. Try `harness demo` or `harness eval PATH`.")
+        log.note(f"No runs on a {split} split yet. Try `harness demo` or `harness eval PATH`.")
     return boards
 
 

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
 from harness.cli.ranking import MetricOption
-from harness.errors import HarnessError, counted
+from harness.core import log
+from harness.core.errors import HarnessError, counted
 
 _MOST_PROBLEMS = 40
 
@@ -33,7 +34,7 @@ def report(
     split: o.Split = "test",
 ) -> None:
     """Write tables, methods, citations and figures for a paper, with the scores behind them."""
-    from harness.data.benchmark import all_benchmarks
+    from harness.benchmarks.benchmark import all_benchmarks
     from harness.report.content import gather
     from harness.report.overlays import drawable_runs
     from harness.report.tables import main_table
@@ -43,17 +44,17 @@ def report(
     if output.exists() and not output.is_dir():
         raise HarnessError(f"{output} is a file. Give -o a folder.")
     content = gather(benchmark, names or (), metric, columns or (), split)
-    sample, possible = content.sample, bool(drawable_runs(content.board))
+    cohort, possible = content.cohort, bool(drawable_runs(content.board))
     files = write_report(
-        content, output, sample.synthetic and possible if images is None else images
+        content, output, cohort.synthetic and possible if images is None else images
     )
     print_table(main_table(content.board), console.out)
     console.say(f"\nWrote {counted(len(files), 'file')} to {output}. Open report.html there.")
-    if images and not sample.synthetic:
-        terms = all_benchmarks()[sample.benchmark].about.terms
-        console.warn(f"The report shows images of {sample.benchmark}. Check its terms: {terms}.")
-    elif images is None and possible and not sample.synthetic:
-        console.note("It holds no image or mask of the data set; --images adds an overlay grid.")
+    if images and not cohort.synthetic:
+        terms = all_benchmarks()[cohort.benchmark].about.terms
+        log.warn(f"The report shows images of {cohort.benchmark}. Check its terms: {terms}.")
+    elif images is None and possible and not cohort.synthetic:
+        log.note("It holds no image or mask of the data set; --images adds an overlay grid.")
 
 
 def verify(
@@ -63,7 +64,7 @@ def verify(
     """Recompute a report from its per-image scores. Exits with 1 if anything differs."""
     from importlib.metadata import version
 
-    from harness.analysis.wording import place
+    from harness.metrics.formatting import place
     from harness.report import verifying
 
     result = verifying.verify(path)
@@ -86,6 +87,6 @@ def verify(
         )
         console.say(verifying.PROVES)
     if problems and record.setting.release != version("lesionbench"):
-        console.note(f"lesionbench {record.setting.release} wrote it. Verify with that release.")
+        log.note(f"lesionbench {record.setting.release} wrote it. Verify with that release.")
     if problems:
         raise typer.Exit(1)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from harness import console
-from harness.errors import counted
+from harness.cli import console
+from harness.core import log
+from harness.core.errors import counted
 
 app = typer.Typer(help="Move scored runs between workspaces.", no_args_is_help=True)
 
@@ -23,9 +24,9 @@ def pack(
     ] = True,
 ) -> None:
     """Write entries, with their history, to one file. It holds no image, code or weights."""
-    from harness.evaluation import moving
+    from harness import packs
 
-    count = moving.pack(names, output, benchmark, predictions)
+    count = packs.pack(names, output, benchmark, predictions)
     console.say(f"Packed {counted(count, 'run')} in {output}.")
 
 
@@ -40,13 +41,13 @@ def import_(
     ] = False,
 ) -> None:
     """Add a pack's entries to this workspace, marked as imported."""
+    from harness import packs
     from harness.analysis.loading import load_results
-    from harness.analysis.wording import place
-    from harness.evaluation import moving
+    from harness.metrics.formatting import place
 
-    for arrival in moving.import_pack(file, rename, merge):
-        name, sample = arrival.name, arrival.sample
+    for arrival in packs.import_pack(file, rename, merge):
+        name, cohort = arrival.name, arrival.cohort
         outcome = f"imported {counted(arrival.runs, 'run')}" if arrival.runs else "here already"
-        console.say(f"{name} on {place(sample)}: {outcome}.")
-        for reason in load_results(sample.benchmark, sample.split, [name]).set_aside.values():
-            console.warn(reason)
+        console.say(f"{name} on {place(cohort)}: {outcome}.")
+        for reason in load_results(cohort.benchmark, cohort.split, [name]).set_aside.values():
+            log.warn(reason)

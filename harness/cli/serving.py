@@ -23,6 +23,6 @@ def serve(
     ] = None,
 ) -> None:
     """Show the leaderboard in a browser."""
-    from harness import serving
+    from harness.cli import server
 
-    serving.serve(host, port, allow_host or ())
+    server.serve(host, port, allow_host or ())

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness import console
+from harness.cli import console
 from harness.cli import options as o
 from harness.cli.evaluating import report
-from harness.errors import counted
+from harness.core import log
+from harness.core.errors import counted
 
 if TYPE_CHECKING:
-    from harness.jobs.task import Task
+    from harness.jobs.job import Job
 
 Recipe = Annotated[str, typer.Option(help="standard, short, or one of the submission's own.")]
 
@@ -29,7 +30,7 @@ def train(
     import sys
     from contextlib import redirect_stdout
 
-    from harness.data.benchmark import open_benchmark
+    from harness.benchmarks.benchmark import open_benchmark
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
     from harness.training.plan import Plan
@@ -37,7 +38,7 @@ def train(
     run = RunSettings(device)
     plan = Plan(load_submission(path, settings or ()), open_benchmark(benchmark), recipe, seed)
     if record := plan.finished_record():
-        console.note("This training is done already.")
+        log.note("This training is done already.")
     else:
         from harness.training.train import train
 
@@ -76,35 +77,35 @@ def reproduce(
     from harness.runner.settings import RunSettings
 
     run, machines = RunSettings(device, isolation), Machines(device, slurm, sbatch or ())
-    tasks = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run)
+    jobs = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run)
     if dry_run:
-        _print_jobs(tasks, device, as_json)
+        _print_jobs(jobs, device, as_json)
     else:
-        report(carry_out(tasks, machines), as_json)
+        report(carry_out(jobs, machines), as_json)
 
 
-def _print_jobs(tasks: "list[Task]", device: str, as_json: bool) -> None:
+def _print_jobs(jobs: "list[Job]", device: str, as_json: bool) -> None:
     from harness.training.estimate import Estimator
 
-    missing = [task for task in tasks if not task.is_done()]
+    missing = [job for job in jobs if not job.is_done()]
     estimator = Estimator(device)
     seconds = [estimator.seconds(t.plan()) if t.needs_training() else 0 for t in missing]
-    jobs = [
+    listing = [
         {
-            "job": str(task),
-            "scored_on": [e.benchmarks[0] for e in task.evaluations],
+            "job": str(job),
+            "scored_on": [e.benchmarks[0] for e in job.evaluations],
             "seconds": time,
         }
-        for task, time in zip(missing, seconds, strict=True)
+        for job, time in zip(missing, seconds, strict=True)
     ]
     if as_json:
-        console.print_json(jobs)
+        console.print_json(listing)
         return
-    width = max(map(len, map(str, tasks)))
-    for task, time in zip(missing, seconds, strict=True):
-        targets = ", ".join(each.benchmarks[0] for each in task.evaluations)
-        console.say(f"{task!s:<{width}}  {_duration(time):>10}  scored on {targets}")
-    console.say(f"{counted(len(missing), 'job')} to do, {len(tasks) - len(missing)} done.")
+    width = max(map(len, map(str, jobs)))
+    for job, time in zip(missing, seconds, strict=True):
+        targets = ", ".join(each.benchmarks[0] for each in job.evaluations)
+        console.say(f"{job!s:<{width}}  {_duration(time):>10}  scored on {targets}")
+    console.say(f"{counted(len(missing), 'job')} to do, {len(jobs) - len(missing)} done.")
     if total := sum(filter(None, seconds)):
         console.say(f"Training takes roughly {_duration(total)} in all on: {estimator.hardware}.")
 

@@ -1,1 +1,1 @@
-"""Benchmarks: their definitions, their files on disk and their ground truth."""
+"""The catalogue of public data, and the images and ground truth that the workspace holds."""

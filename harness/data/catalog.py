@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.errors import unknown
+from harness.core.errors import unknown
+from harness.core.hashing import hash_bytes
+from harness.core.records import Task
+from harness.core.resources import CATALOG
 from harness.files.text import Strict, validate
-from harness.hashing import hash_bytes
-from harness.resources import CATALOG
-from harness.store.records import Task
 
 SPLITS = ("train", "val", "test")
 Part = Literal["images", "masks", "labels", "list"]

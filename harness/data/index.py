@@ -13,10 +13,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_bytes, hash_file
+from harness.core.workspace import home, is_unfinished, lock, write_atomically
 from harness.data.catalog import BenchmarkSpec
-from harness.errors import HarnessError
-from harness.hashing import hash_bytes, hash_file
-from harness.workspace import home, is_unfinished, lock, write_atomically
 
 _INDEX = "index.json"
 FORMAT = 2

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.console import note
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
+from harness.core.log import note
 from harness.files.matching import fold, label_words, words
-from harness.files.tables import TRUTH_VALUES, Row, Table, parse_number
+from harness.files.sheets import TRUTH_VALUES, Sheet, SheetRow, parse_number
 
 _MOST_CLASSES = 30
 _DIAGNOSIS_WORDS = {"diagnosis", "diagnoses", "dx", "diag", "label", "class", "classname",
@@ -14,7 +14,7 @@ _DIAGNOSIS_WORDS = {"diagnosis", "diagnoses", "dx", "diag", "label", "class", "c
                        "disease", "lesiontype", "target"}  # fmt: skip
 
 
-def parse_label(table: Table, row: Row, column: int) -> int:
+def parse_label(table: Sheet, row: SheetRow, column: int) -> int:
     value = _binary(row.cells.get(column, ""))
     if value is None:
         raise HarnessError(table.fault(row, column, "a label is 0, 1 or a diagnosis's name."))
@@ -22,7 +22,7 @@ def parse_label(table: Table, row: Row, column: int) -> int:
 
 
 def read_labels(
-    table: Table, rows: Sequence[Row], chosen: Sequence[str], reserved: Sequence[int]
+    table: Sheet, rows: Sequence[SheetRow], chosen: Sequence[str], reserved: Sequence[int]
 ) -> list[dict[str, int]]:
     """Each row's labels: from columns of 0 and 1, or from one column of diagnoses."""
     cells = {column: [row.cells.get(column, "") for row in rows] for column in table.columns}
@@ -50,7 +50,7 @@ def read_labels(
     return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
 
 
-def _label_columns(table: Table, cells: dict[int, list[str]], free: list[int]) -> list[int]:
+def _label_columns(table: Sheet, cells: dict[int, list[str]], free: list[int]) -> list[int]:
     binary = [column for column in free if _mostly_binary(cells[column])]
     headings = {column: words(table.columns[column]) for column in free}
     named = [c for c in free if "".join(headings[c]) in _DIAGNOSIS_WORDS]
@@ -98,7 +98,7 @@ def _are_codes(cells: list[str]) -> bool:
     return whole and others > 1 and len(counts) <= _MOST_CLASSES
 
 
-def _column_of_labels(table: Table, rows: Sequence[Row], column: int) -> list[int]:
+def _column_of_labels(table: Sheet, rows: Sequence[SheetRow], column: int) -> list[int]:
     cells = [row.cells.get(column, "") for row in rows]
     if _is_signed(cells):
         return [int(parse_number(cell) == 1) for cell in cells]
@@ -113,14 +113,14 @@ def _binary(cell: str) -> int | None:
     return int(value) if value is not None and value in (0, 1) else None
 
 
-def _class_name(table: Table, column: int, cells: list[str], columns: list[int]) -> str:
+def _class_name(table: Sheet, column: int, cells: list[str], columns: list[int]) -> str:
     if "malignant" in map(str.lower, cells):
         return "malignant"
     unnamed = "positive" if len(columns) == 1 else f"class_{columns.index(column) + 1}"
     return "_".join(label_words(table.columns[column])) or unnamed
 
 
-def _one_hot(table: Table, rows: Sequence[Row], column: int) -> list[dict[str, int]]:
+def _one_hot(table: Sheet, rows: Sequence[SheetRow], column: int) -> list[dict[str, int]]:
     cells = [row.cells.get(column, "") for row in rows]
     diagnoses = ["_".join(label_words(cell)) for cell in cells]
     if _are_codes(cells):

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from harness.core.errors import HarnessError, listed
 from harness.data.catalog import DatasetSpec, id_digest
 from harness.data.labels import parse_label
-from harness.errors import HarnessError, listed
 from harness.files.images import SUFFIXES
 from harness.files.matching import words
+from harness.files.sheets import find_class_columns, read_sheet
 from harness.files.sources import File
-from harness.files.tables import find_class_columns, read_table
 from harness.files.text import read_text
 
 MASK_WORDS = {"mask", "masks", "segmentation", "segmentations", "seg", "lesion", "gt", "truth",
@@ -109,7 +109,7 @@ def _add_labels(
     found: Found, file: File, spec: DatasetSpec, pattern: re.Pattern[str], required: bool
 ) -> None:
     try:
-        table = read_table(file, lambda cell: bool(pattern.search(cell)))
+        table = read_sheet(file, lambda cell: bool(pattern.search(cell)))
         columns = find_class_columns(table, spec.classes, positional=required)
         labels: dict[str, dict[str, int]] = {}
         for row in table.rows:

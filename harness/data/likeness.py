@@ -20,7 +20,7 @@ def look_of(data: bytes) -> str:
     import cv2
     from PIL import Image
 
-    from harness.errors import HarnessError
+    from harness.core.errors import HarnessError
     from harness.files.images import JPEG_MAGIC, decode_photograph
 
     try:

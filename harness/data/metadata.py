@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.console import note
+from harness.core.errors import HarnessError, listed
+from harness.core.log import note
 from harness.data.catalog import SPLITS, split_by_hash
 from harness.data.index import Index
 from harness.data.labels import read_labels
 from harness.data.layouts import split_named_in
-from harness.errors import HarnessError, listed
 from harness.files.matching import IdFinder, fold, label_words, match, words
+from harness.files.sheets import Sheet, SheetRow, read_sheet
 from harness.files.sources import File, single_file
-from harness.files.tables import Row, Table, read_table
 
 _PATIENTS = re.compile(r"(patient|subject)(id|no|nr|number)?")
 _CLUSTERS = re.compile(
     r"(video|sequence)|(video|sequence|seq|lesion|procedure|exam)(id|no|nr|number)"
 )
 """Other columns whose images belong together."""
-Tables = list[tuple[Table, list[Row]]]
+Tables = list[tuple[Sheet, list[SheetRow]]]
 
 
-def _rows(path: Path, ids: list[str]) -> tuple[Table, list[Row]]:
+def _rows(path: Path, ids: list[str]) -> tuple[Sheet, list[SheetRow]]:
     finder = IdFinder(ids)
-    table = read_table(single_file(path), lambda cell: bool(finder.find(cell)))
+    table = read_sheet(single_file(path), lambda cell: bool(finder.find(cell)))
     return table, match([(row.id, row) for row in table.rows], ids, path, "row").items
 
 
@@ -42,7 +42,7 @@ def describe(
     tables = [_rows(path, ids) for path in (labels, metadata) if path]
     if not tables and (groups or patient):
         raise HarnessError("--group and --patient name columns of a table: give --metadata CSV.")
-    used: list[Column] = []
+    used: list[SheetColumn] = []
     if together := [_agreed(tables, heading) for heading in _cluster_headings(tables, patient)]:
         used += together
         _set_patients(index, together)
@@ -67,9 +67,9 @@ def describe(
             case.labels, index.classes = values, list(values)
 
 
-class Column(NamedTuple):
-    table: Table
-    rows: list[Row]
+class SheetColumn(NamedTuple):
+    table: Sheet
+    rows: list[SheetRow]
     """One for each case, in order."""
     number: int
 
@@ -80,18 +80,18 @@ class Column(NamedTuple):
         return [spelling.setdefault(fold(text), text) for text in cells]
 
 
-def _find(tables: Tables, heading: str) -> list[Column]:
+def _find(tables: Tables, heading: str) -> list[SheetColumn]:
     return [
-        Column(table, rows, table.column(heading))
+        SheetColumn(table, rows, table.column(heading))
         for table, rows in tables
         if label_words(heading) in map(label_words, table.columns.values())
     ]
 
 
-def _agreed(tables: Tables, heading: str) -> Column:
+def _agreed(tables: Tables, heading: str) -> SheetColumn:
     """The column of that heading, in whichever table has it."""
     table, rows = tables[-1]
-    first, *others = _find(tables, heading) or [Column(table, rows, table.column(heading))]
+    first, *others = _find(tables, heading) or [SheetColumn(table, rows, table.column(heading))]
     for other in others:
         _refuse_disagreement(
             first, other, [*map(fold, first.values())], [*map(fold, other.values())]
@@ -99,7 +99,7 @@ def _agreed(tables: Tables, heading: str) -> Column:
     return first
 
 
-def _refuse_disagreement(first: Column, second: Column, ours: list, theirs: list) -> None:
+def _refuse_disagreement(first: SheetColumn, second: SheetColumn, ours: list, theirs: list) -> None:
     for row, one, other in zip(second.rows, ours, theirs, strict=True):
         if one != other:
             advice = f"{first.table.file} says '{one}'. Keep that column in only one of them."
@@ -117,7 +117,7 @@ def _cluster_headings(tables: Tables, chosen: str | None) -> list[str]:
     ]
 
 
-def _set_patients(index: Index, columns: list[Column]) -> None:
+def _set_patients(index: Index, columns: list[SheetColumn]) -> None:
     """Cases that share a value in any of the columns belong together."""
     group = {case_id: [case_id] for case_id in index.cases}
     names: dict[str, str] = {}
@@ -145,7 +145,7 @@ def _join(group: dict[str, list[str]], first: str, second: str) -> None:
         group.update(dict.fromkeys(smaller, larger))
 
 
-def _set_splits(index: Index, columns: list[Column]) -> None:
+def _set_splits(index: Index, columns: list[SheetColumn]) -> None:
     splits = [[split_named_in([value]) for value in column.values()] for column in columns]
     _refuse_disagreement(columns[0], columns[-1], splits[0], splits[-1])
     table, rows, number = columns[0]

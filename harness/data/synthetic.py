@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from harness.console import progress
+from harness.core.log import progress
+from harness.core.parallel import ordered_map
 from harness.data.catalog import catalog
 from harness.data.index import CaseRecord, updating
-from harness.data.storing import store_images
+from harness.data.photographs import store_images
 from harness.data.truth import store_masks
 from harness.files.encoding import Encoding
 from harness.files.sources import File
-from harness.parallel import ordered_map
 
 SIZES = {"train": 300, "val": 40, "test": 160}
 _SEED = 2017

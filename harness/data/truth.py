@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import TypeAdapter
 
-from harness.cache import cached
-from harness.console import progress
+from harness.core.cache import cached
+from harness.core.errors import HarnessError, listed
+from harness.core.log import progress
 from harness.data.index import Index, StoredMask
-from harness.errors import HarnessError, listed
 from harness.files.encoding import Encoding
 from harness.files.levels import Raster, Survey
 from harness.files.masks import Rule, read_together

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.console import warn
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.log import warn
 from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
 from harness.evaluation.live import evaluate_live
 from harness.evaluation.options import Options, OtherSeeds

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.console import note
-from harness.data.benchmark import Benchmark, open_benchmark
-from harness.errors import HarnessError
-from harness.evaluation.choosing import choose_benchmarks, prediction_files
+from harness.benchmarks.benchmark import Benchmark, open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.log import note
+from harness.evaluation.benchmark_choice import choose_benchmarks, prediction_files
 from harness.evaluation.from_files import PredictionFiles
 from harness.evaluation.from_model import ModelOutputs
 from harness.evaluation.options import Options
 from harness.evaluation.plan import check_files, plan
 from harness.evaluation.scoring import MaskScorer
-from harness.evaluation.trained import untrained
+from harness.evaluation.weights import untrained
 from harness.runner.process import UntrainedModel
 from harness.submission.loading import Submission
 from harness.submission.training_data import resolve_training_data
@@ -78,9 +78,9 @@ def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iter
         return
     try:
         for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
-            for job in entry:
-                assert isinstance(job.source, ModelOutputs)
-                job.source.try_out()
+            for planned in entry:
+                assert isinstance(planned.source, ModelOutputs)
+                planned.source.try_out()
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
 

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.console import note
-from harness.data.image_sets import meaning_in_format_1
+from harness.benchmarks.image_sets import meaning_in_format_1
+from harness.core.log import note
+from harness.core.records import Cohort, Run
 from harness.data.official import official_ids
 from harness.store.folders import read_run, run_folder
-from harness.store.records import Run, Sample
 from harness.submission.training_data import TrainingData
 
 _FEWEST_SHARED = 3
 
 
 def fixed_training(
-    declared: TrainingData, run: Run, sample: Sample, history: Sequence[Run]
+    declared: TrainingData, run: Run, cohort: Cohort, history: Sequence[Run]
 ) -> TrainingData:
     """`history` is every earlier run, removed ones too."""
     earlier = [old for old in history if old.origin == "local" and old.trained_on is not None]
     same = [
-        old for old in earlier if _same_model(old, run) or _agree_across_splits(old, run, sample)
+        old for old in earlier if _same_model(old, run) or _agree_across_splits(old, run, cohort)
     ]
     if declared.items is None:  # saying nothing must not make a known leak vanish
         last = next((old for old in reversed(same) if old.submission == run.submission), None)
@@ -54,12 +54,12 @@ def _same_model(old: Run, run: Run) -> bool:
     return by_code and same_code and not old.artefact
 
 
-def _agree_across_splits(old: Run, run: Run, sample: Sample) -> bool:
+def _agree_across_splits(old: Run, run: Run, cohort: Cohort) -> bool:
     """Whatever became of its files, a model predicts the same on images that both splits have."""
     resplit = old.benchmark == run.benchmark and old.fingerprint != run.fingerprint
     if not resplit or not (found := read_run(run_folder(old.id))):
         return False
-    _, then, now = np.intersect1d(found[0].ids, sample.ids, return_indices=True)
+    _, then, now = np.intersect1d(found[0].ids, cohort.ids, return_indices=True)
     names = [n for n in run.columns if n in ("tp", "fp") or n.startswith("probability_")]
     if len(now) < _FEWEST_SHARED or not found[1].columns.keys() >= {*names}:
         return False

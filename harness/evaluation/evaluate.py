@@ -1,4 +1,4 @@
-"""The main job: from submissions to stored runs."""
+"""The main planned: from submissions to stored runs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,40 +6,40 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from harness.analysis import wording
-from harness.analysis.summary import Summary, summarise
-from harness.console import warn
-from harness.data.benchmark import Benchmark
-from harness.errors import HarnessError, listed
-from harness.evaluation.choosing import choose_benchmarks
+from harness.benchmarks.benchmark import Benchmark
+from harness.core.errors import HarnessError, listed
+from harness.core.log import warn
+from harness.core.records import Cohort, Run
+from harness.core.workspace import is_read_only
+from harness.evaluation.benchmark_choice import choose_benchmarks
 from harness.evaluation.declarations import fixed_training
 from harness.evaluation.options import Options
-from harness.evaluation.plan import Job, plan
+from harness.evaluation.plan import PlannedRun, plan
 from harness.evaluation.runs import make_run, new_run
 from harness.evaluation.seeds import settle_seeds
-from harness.evaluation.trained import untrained
+from harness.evaluation.weights import untrained
+from harness.metrics import formatting
 from harness.metrics.registry import find_metric, metrics_of
+from harness.metrics.summary import Summary, summarise
 from harness.runner.process import UntrainedModel
 from harness.store import database, folders
 from harness.store.connection import DatabaseUnusable
-from harness.store.records import Run, Sample
 from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
-from harness.workspace import is_read_only
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """One stored run."""
 
-    sample: Sample
+    cohort: Cohort
     run: Run
 
     @cached_property
     def metrics(self) -> dict[str, Summary]:
-        declared = metrics_of(self.sample.task, self.sample.classes)
+        declared = metrics_of(self.cohort.task, self.cohort.classes)
         return {
-            k: summarise(self.sample, [self.run], declared[k]) for k in self.run.metric_versions
+            k: summarise(self.cohort, [self.run], declared[k]) for k in self.run.metric_versions
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -48,23 +48,23 @@ class Evaluation:
             "submission": run.submission,
             "benchmark": run.benchmark,
             "split": run.split,
-            "synthetic": self.sample.synthetic,
+            "synthetic": self.cohort.synthetic,
             "seed": run.seed,
-            "n": len(self.sample.ids),
+            "n": len(self.cohort.ids),
             "metrics": {key: summary.to_json() for key, summary in self.metrics.items()},
             "warnings": run.warnings,
             "provenance": run.provenance,
         }
 
     def __repr__(self) -> str:
-        summary = self.metrics.get(self.sample.ranked_by)
+        summary = self.metrics.get(self.cohort.ranked_by)
         score = (
             "no score"
             if not summary or summary.value is None
-            else wording.stated(summary.value, summary.metric)
+            else formatting.stated(summary.value, summary.metric)
         )
         return (
-            f"<{self.run.submission} on {wording.place(self.sample)}, seed {self.run.seed}: "
+            f"<{self.run.submission} on {formatting.place(self.cohort)}, seed {self.run.seed}: "
             f"{score}>"
         )
 
@@ -99,36 +99,38 @@ def evaluate_all(
 def score_only(submission: Submission, options: Options) -> None:
     """Fills run folders and leaves the database alone. `evaluate_all` then only ingests them."""
     for benchmark in choose_benchmarks(submission, options):
-        sample = benchmark.sample(options.split)
-        for job in (job for entry in plan(submission, benchmark, options) for job in entry):
-            make_run(job, benchmark, sample, requested_metrics(options.metrics, sample))
+        cohort = benchmark.cohort(options.split)
+        for planned in (
+            planned for entry in plan(submission, benchmark, options) for planned in entry
+        ):
+            make_run(planned, benchmark, cohort, requested_metrics(options.metrics, cohort))
 
 
-def requested_metrics(keys: Sequence[str], sample: Sample) -> list[str]:
-    if sample.task != "segmentation":
+def requested_metrics(keys: Sequence[str], cohort: Cohort) -> list[str]:
+    if cohort.task != "segmentation":
         return []
-    declared = metrics_of(sample.task)
-    return list(declared) if "all" in keys else [find_metric(key, sample.task).key for key in keys]
+    declared = metrics_of(cohort.task)
+    return list(declared) if "all" in keys else [find_metric(key, cohort.task).key for key in keys]
 
 
 def store_entry(
-    jobs: Sequence[Job],
+    planned_runs: Sequence[PlannedRun],
     manifest: Manifest,
     benchmark: Benchmark,
     options: Options,
     whole: bool = False,
 ) -> list[Evaluation]:
     """Runs an entry's seeds, then stores them together. `whole` says that it has no others."""
-    sample = benchmark.sample(options.split)
-    metrics = requested_metrics(options.metrics, sample)
+    cohort = benchmark.cohort(options.split)
+    metrics = requested_metrics(options.metrics, cohort)
     for case in benchmark.cases(options.split):
-        if case.record.mask and sample.task == "segmentation":
+        if case.record.mask and cohort.task == "segmentation":
             # Changed truth is noticed even if no run is needed.
             benchmark.index.read(case.record.mask)
     runs, history = [], [stored.run for stored in database.find_runs(removed=True)]
-    for job in jobs:
-        made = make_run(job, benchmark, sample, metrics)
-        training = fixed_training(job.training, made, sample, history)
+    for planned in planned_runs:
+        made = make_run(planned, benchmark, cohort, metrics)
+        training = fixed_training(planned.training, made, cohort, history)
         run = replace(
             made,
             description=manifest.description,
@@ -143,17 +145,17 @@ def store_entry(
     def settle(before: list[Run]) -> list[Run]:
         current = settle_seeds(before, runs, whole, options.other_seeds)
         for run in runs:
-            folders.write_record(folders.run_folder(run.id), sample, run)
+            folders.write_record(folders.run_folder(run.id), cohort, run)
         return current
 
-    database.save(sample, runs, settle)
-    return [Evaluation(sample, run) for run in runs]
+    database.save(cohort, runs, settle)
+    return [Evaluation(cohort, run) for run in runs]
 
 
 def _evaluate_on(
     submission: Submission, benchmark: Benchmark, options: Options
 ) -> Iterator[list[Evaluation]]:
-    sample = benchmark.sample(options.split)
+    cohort = benchmark.cohort(options.split)
     if changed := benchmark.index.changed_sources():
         warn(
             f"The ground truth in {listed(changed)} has changed since it was brought in. Scores "
@@ -161,13 +163,13 @@ def _evaluate_on(
             "--replace."
         )
     try:
-        for jobs in plan(submission, benchmark, options):
+        for planned_runs in plan(submission, benchmark, options):
             whole = options.seed is None and not submission.bare
-            yield store_entry(jobs, submission.manifest, benchmark, options, whole)
+            yield store_entry(planned_runs, submission.manifest, benchmark, options, whole)
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
     except HarnessError as error:
-        failed = new_run(submission.entry_name(options.recipe), sample, options.seed or 0, "", "")
+        failed = new_run(submission.entry_name(options.recipe), cohort, options.seed or 0, "", "")
         if not isinstance(error, DatabaseUnusable) and not is_read_only():
             database.save_failure(replace(failed, error=str(error)))
         raise

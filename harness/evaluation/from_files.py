@@ -7,9 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.console import note
-from harness.data.benchmark import Benchmark, Case
-from harness.errors import HarnessError, counted, listed
+from harness.benchmarks.benchmark import Benchmark
+from harness.core.errors import HarnessError, counted, listed
+from harness.core.hashing import hash_bytes, hash_file, hash_json
+from harness.core.log import note
+from harness.core.parallel import ordered_map
+from harness.core.records import Task
+from harness.data.case import Case
 from harness.evaluation.run_lengths import masks_of_table
 from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_probabilities
 from harness.files.bundles import runs_column, stack_length, unstacked
@@ -19,11 +23,8 @@ from harness.files.levels import Raster, Survey
 from harness.files.masks import Rule, decide, read_together
 from harness.files.matching import IdFinder, match, words
 from harness.files.patterns import match_files, named_by
+from harness.files.sheets import find_class_columns, parse_number, read_sheet
 from harness.files.sources import File, list_files, single_file
-from harness.files.tables import find_class_columns, parse_number, read_table
-from harness.hashing import hash_bytes, hash_file, hash_json
-from harness.parallel import ordered_map
-from harness.store.records import Task
 from harness.submission.manifest import Manifest
 
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
@@ -85,7 +86,7 @@ class PredictionFiles:
         if task == "segmentation" and self.pictures:
             names = [name for name, _ in named_by(self.manifest.names, self.pictures)]
         elif len(self.tables) == 1 and len(self.pictures) < len(ids):
-            rows = read_table(self.table(), lambda cell: bool(finder.find(cell))).rows
+            rows = read_sheet(self.table(), lambda cell: bool(finder.find(cell))).rows
             holds_masks = runs_column([row.cells for row in rows]) is not None
             names = [row.id for row in rows] if holds_masks == (task == "segmentation") else []
         return len({case_id for name in names for case_id in finder.find(name)})
@@ -173,7 +174,7 @@ class ProbabilityTable:
     def __init__(self, source: PredictionFiles, benchmark: Benchmark, split: str) -> None:
         self.cases, self.classes = benchmark.cases(split), benchmark.classes
         finder, file = IdFinder(benchmark.index.cases), source.table()
-        table = read_table(file, lambda cell: bool(finder.find(cell)))
+        table = read_sheet(file, lambda cell: bool(finder.find(cell)))
         named = [(row.id, row) for row in table.rows]
         matches = match(named, [case.id for case in self.cases], file, "row", benchmark.index.cases)
         column_of = find_class_columns(table, self.classes, predicted=True)

@@ -8,14 +8,15 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import expit, softmax
 
-from harness.console import progress
-from harness.data.benchmark import Benchmark, Case
-from harness.errors import HarnessError, listed
+from harness.benchmarks.benchmark import Benchmark
+from harness.core.errors import HarnessError, listed
+from harness.core.log import progress
+from harness.core.parallel import ordered_map
+from harness.data.case import Case
 from harness.evaluation.from_files import refuse_transposed
 from harness.evaluation.scoring import MaskScorer, ScoredImage, Scores, score_probabilities
 from harness.files.matching import label_words, words
 from harness.metrics.prediction import Prediction
-from harness.parallel import ordered_map
 from harness.runner.inputs import model_input, picture_area
 from harness.submission.manifest import Model
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.benchmark import open_benchmark
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_bytes, hash_json
 from harness.evaluation.evaluate import Evaluation, store_entry
 from harness.evaluation.from_model import ModelOutputs
 from harness.evaluation.options import Options
-from harness.evaluation.plan import Job
+from harness.evaluation.plan import PlannedRun
 from harness.files.text import validate
-from harness.hashing import hash_bytes, hash_json
 from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
 from harness.submission.manifest import Manifest
 from harness.submission.training_data import refuse_ambiguous_lists, resolve_training_data
@@ -77,7 +77,7 @@ def evaluate_live(
             # Live state cannot be hashed reliably, so a live model is always run.
             content = hash_json(time.time_ns())
             refuse_ambiguous_lists(training, benchmark, options.split)
-            job = Job(
+            planned = PlannedRun(
                 name,
                 options.seed or 0,
                 version,
@@ -88,7 +88,7 @@ def evaluate_live(
                 {"kind": "module" if is_module else "function"},
                 as_given=manifest.as_given,
             )
-            evaluations += store_entry([job], manifest, benchmark, options)
+            evaluations += store_entry([planned], manifest, benchmark, options)
     except ModelError as error:
         raise HarnessError(str(error)) from None
     return evaluations

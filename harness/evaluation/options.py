@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runner.settings import RunSettings
 
 OtherSeeds = Literal["keep", "drop"]

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from harness.data.benchmark import Benchmark
-from harness.errors import HarnessError, listed
-from harness.evaluation.choosing import prediction_files
+from harness.benchmarks.benchmark import Benchmark
+from harness.core.errors import HarnessError, listed
+from harness.core.hashing import hash_json
+from harness.evaluation.benchmark_choice import prediction_files
 from harness.evaluation.from_model import ModelOutputs
 from harness.evaluation.options import Options
 from harness.evaluation.scoring import MaskScorer, Scores
-from harness.evaluation.trained import (
+from harness.evaluation.weights import (
     checkpoints_for,
     may_use_checkpoints,
     needs_training,
@@ -18,7 +19,6 @@ from harness.evaluation.trained import (
     training_data_of,
     untrained,
 )
-from harness.hashing import hash_json
 from harness.runner.consent import will_isolate
 from harness.runner.environment import state_of_reach
 from harness.runner.process import ModelProcess
@@ -36,12 +36,12 @@ from harness.submission.training_data import (
 _KEPT_IN_THE_RUN = ("trained_ids", "trained_images")
 
 
-class Source(Protocol):
+class PredictionSource(Protocol):
     def score(self, scorer: MaskScorer) -> Scores: ...
 
 
 @dataclass(frozen=True)
-class Job:
+class PlannedRun:
     """One run, before it is known whether it was made already."""
 
     name: str
@@ -50,7 +50,7 @@ class Job:
     content: str
     artefact: str
     training: TrainingData
-    source: Source
+    source: PredictionSource
     provenance: dict[str, Any]
     reads: list[str] = field(default_factory=list)
     reusable: bool = False
@@ -63,44 +63,44 @@ class Job:
 
 def plan(
     submission: Submission, benchmark: Benchmark, options: Options, most_cases: int | None = None
-) -> list[list[Job]]:
-    """The jobs of each entry that the submission makes on a benchmark: one entry, as a rule."""
+) -> list[list[PlannedRun]]:
+    """The runs of each entry that the submission makes on a benchmark: one entry, as a rule."""
     added = resolve_training_data(options.trained_on, Path())
     declared = resolve_training_data(submission.manifest.trained_on, submission.folder) | added
     refuse_ambiguous_lists(declared, benchmark, options.split)
     if submission.manifest.model is None:
-        return [_file_jobs(submission, benchmark, options, declared)]
+        return [_runs_of_files(submission, benchmark, options, declared)]
 
     check_files(submission)
-    job = _ModelJobs(submission, benchmark, options, most_cases)
+    planned = _ModelRuns(submission, benchmark, options, most_cases)
     trained = {}
     if may_use_checkpoints(submission, options):
         trained = checkpoints_for(submission, benchmark, options)
     if trained:
         return [
-            [job.of_checkpoint(checkpoint, recipe, added) for checkpoint in checkpoints]
+            [planned.of_checkpoint(checkpoint, recipe, added) for checkpoint in checkpoints]
             for recipe, checkpoints in trained.items()
         ]
     if needs_training(submission, options):
         raise untrained(submission, benchmark, options)
     weights: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
     seeds = _seeds(submission, len(weights), options)
-    return [[job.of_weights(w, seed, declared) for seed, w in zip(seeds, weights, strict=True)]]
+    return [[planned.of_weights(w, seed, declared) for seed, w in zip(seeds, weights, strict=True)]]
 
 
-def _file_jobs(
+def _runs_of_files(
     submission: Submission, benchmark: Benchmark, options: Options, training: TrainingData
-) -> list[Job]:
+) -> list[PlannedRun]:
     manifest = submission.manifest
     if options.recipe or options.source:
         raise HarnessError(
             f"--recipe and --from choose checkpoints, and {manifest.name} holds predictions."
         )
-    every, jobs = prediction_files(submission), []
+    every, planned_runs = prediction_files(submission), []
     for seed, files in zip(_seeds(submission, len(every), options), every, strict=True):
         source = files.on(benchmark, options.split)
-        jobs.append(
-            Job(
+        planned_runs.append(
+            PlannedRun(
                 manifest.name,
                 seed,
                 version_of(submission),
@@ -114,10 +114,10 @@ def _file_jobs(
                 as_given=manifest.as_given,
             )
         )
-    return jobs
+    return planned_runs
 
 
-class _ModelJobs:
+class _ModelRuns:
     def __init__(
         self, submission: Submission, benchmark: Benchmark, options: Options, most: int | None
     ) -> None:
@@ -134,14 +134,14 @@ class _ModelJobs:
         seed: int,
         training: TrainingData,
         record: dict[str, Any] | None = None,
-    ) -> Job:
+    ) -> PlannedRun:
         submission, manifest = self.submission, self.submission.manifest
         fitted = _with_settings(submission, record["model"] if record else {})
         process = ModelProcess(fitted, weights, self.options.run)
         provenance: dict[str, Any] = {"kind": "module" if submission.model.entry else "function"}
         provenance |= {"citation": manifest.citation} if manifest.citation else {}
         provenance |= {"training": record} if record else {}
-        return Job(
+        return PlannedRun(
             submission.entry_name(),
             seed,
             version_of(submission),
@@ -157,7 +157,7 @@ class _ModelJobs:
             as_given=manifest.as_given,
         )
 
-    def of_checkpoint(self, checkpoint: Checkpoint, recipe: str, added: TrainingData) -> Job:
+    def of_checkpoint(self, checkpoint: Checkpoint, recipe: str, added: TrainingData) -> PlannedRun:
         source = trained_on_benchmark(self.benchmark, self.options)
         record = {k: v for k, v in checkpoint.record.items() if k not in _KEPT_IN_THE_RUN}
         training = training_data_of(checkpoint) | added

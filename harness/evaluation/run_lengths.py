@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from harness.data.benchmark import Benchmark, Case
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import Benchmark
+from harness.core.errors import HarnessError
+from harness.data.case import Case
 from harness.files.bundles import RunOrder, from_runs, runs_column
 from harness.files.matching import IdFinder, match
+from harness.files.sheets import read_sheet
 from harness.files.sources import File
-from harness.files.tables import read_table
 from harness.metrics.mask import Mask
 from harness.submission.manifest import Manifest
 
@@ -23,7 +24,7 @@ def masks_of_table(
     file: File, benchmark: Benchmark, cases: Sequence[Case], manifest: Manifest
 ) -> list[File]:
     finder = IdFinder(benchmark.index.cases)
-    rows = read_table(file, lambda cell: bool(finder.find(cell))).rows
+    rows = read_sheet(file, lambda cell: bool(finder.find(cell))).rows
     if (column := runs_column([row.cells for row in rows])) is None:
         raise HarnessError(
             f"{benchmark.name} is a segmentation benchmark and needs masks, but {file} is only a "

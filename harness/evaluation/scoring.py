@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.console import progress
-from harness.data.benchmark import Case
-from harness.hashing import hash_bytes, hash_json
+from harness.core.hashing import hash_bytes, hash_json
+from harness.core.log import progress
+from harness.data.case import Case
 from harness.metrics import classification
 from harness.metrics.pair import Pair
 from harness.metrics.prediction import Prediction

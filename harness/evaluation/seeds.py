@@ -5,13 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from harness.console import note
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
+from harness.core.log import note
+from harness.core.records import Run
 from harness.evaluation.options import OtherSeeds
 from harness.metrics.mask import count
 from harness.store import folders
 from harness.store.predictions import has_predictions, kept_predictions
-from harness.store.records import Run
 
 _ALIKE = 0.005  # of the predicted area. Training again moves ten times as much, or more
 

@@ -8,23 +8,23 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from harness.cache import cached
-from harness.data.benchmark import Case
+from harness.core.cache import cached
+from harness.core.hashing import hash_file
+from harness.core.parallel import ordered_map
+from harness.core.records import Cohort, Run
+from harness.data.case import Case
 from harness.evaluation.scoring import MaskScorer, ScoredImage
-from harness.hashing import hash_file
 from harness.metrics.prediction import Prediction
 from harness.metrics.segmentation import METRICS
-from harness.parallel import ordered_map
 from harness.store import shipped
-from harness.store.records import Run, Sample
 
 
-def scored_here(run: Run, sample: Sample, cases: Sequence[Case]) -> Run:
+def scored_here(run: Run, cohort: Cohort, cases: Sequence[Case]) -> Run:
     """This takes seconds for each run at native size, so it is done once and cached."""
 
     def score() -> bytes:
         with TemporaryDirectory() as folder:
-            label = f"{run.submission} on {sample.benchmark}, seed {run.seed}"
+            label = f"{run.submission} on {cohort.benchmark}, seed {run.seed}"
             scorer = MaskScorer(cases, Path(folder, "unused"), label)
 
             def score_image(case: Case) -> ScoredImage:
@@ -37,12 +37,12 @@ def scored_here(run: Run, sample: Sample, cases: Sequence[Case]) -> Run:
         return buffer.getvalue()
 
     versions = {key: metric.version for key, metric in METRICS.items()}
-    key = hash_file(shipped.masks_path(run)), sample.fingerprint, versions
+    key = hash_file(shipped.masks_path(run)), cohort.fingerprint, versions
     columns = dict(np.load(io.BytesIO(cached("shipped", key, score))))
     return replace(
         run,
-        benchmark=sample.benchmark,
-        fingerprint=sample.fingerprint,
+        benchmark=cohort.benchmark,
+        fingerprint=cohort.fingerprint,
         columns=columns,
         metric_versions={key: version for key, version in versions.items() if key in columns},
     )

@@ -14,11 +14,11 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.limits import MAX_TEXT_BYTES
 from harness.files.images import check_size
+from harness.files.sheets import split_lines
 from harness.files.sources import File
-from harness.files.tables import split_lines
-from harness.limits import MAX_TEXT_BYTES
 
 _RUNS = re.compile(r"\d+ +\d+(?: +\d+ +\d+)*")
 _NO_RUNS = {"", "-1", "nan", "na", "none", "null"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 Letterbox = Literal["centre", "corner"]
 

@@ -11,8 +11,8 @@ import kornia_rs
 import numpy as np
 from PIL import ExifTags, Image
 
-from harness.errors import HarnessError
-from harness.limits import MAX_PIXELS
+from harness.core.errors import HarnessError
+from harness.core.limits import MAX_PIXELS
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".pbm",
             ".ppm", ".npy"}  # fmt: skip

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.files.encoding import Encoding
 from harness.files.images import JPEG_MAGIC, decode
 

@@ -11,11 +11,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
+from harness.core.parallel import ordered_map
 from harness.files.encoding import Encoding, letterbox_area
 from harness.files.levels import Levels, Raster, Survey
 from harness.metrics.prediction import Prediction
-from harness.parallel import ordered_map
 
 A = TypeVar("A")
 B = TypeVar("B")

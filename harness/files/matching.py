@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from harness.errors import HarnessError, counted, listed
+from harness.core.errors import HarnessError, counted, listed
 
 T = TypeVar("T")
 

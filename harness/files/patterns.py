@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
 from harness.files.matching import fold, match, words
 from harness.files.sources import File
 

@@ -17,8 +17,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from harness.errors import HarnessError
-from harness.limits import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES
+from harness.core.errors import HarnessError
+from harness.core.limits import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES
 
 _OTHER_ARCHIVES = {".rar", ".7z", ".gz", ".bz2", ".xz"}
 TAR_SUFFIX = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz)$", re.IGNORECASE)

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.limits import MAX_TEXT_BYTES
 from harness.files.sources import File
-from harness.limits import MAX_TEXT_BYTES
 
 
 class Strict(BaseModel):

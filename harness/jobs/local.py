@@ -1,4 +1,4 @@
-"""Runs tasks on this machine: each in a fresh process, one at a time on each GPU."""
+"""Runs jobs on this machine: each in a fresh process, one at a time on each GPU."""
 
 import multiprocessing
 import os
@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
-from harness.console import note
-from harness.jobs.task import Finished, Task
-from harness.workspace import home
+from harness.core.log import note
+from harness.core.workspace import home
+from harness.jobs.job import Finished, Job
 
 
 def local_gpus(device: str) -> list[str]:
@@ -26,33 +26,33 @@ def local_gpus(device: str) -> list[str]:
     return [] if listing.returncode else listing.stdout.split()
 
 
-def run_locally(tasks: Sequence[Task], gpus: Sequence[str]) -> Iterator[Finished]:
-    """Yields each task as it ends. With fewer than two GPUs they run in turn."""
-    waiting = deque(tasks)
+def run_locally(jobs: Sequence[Job], gpus: Sequence[str]) -> Iterator[Finished]:
+    """Yields each job as it ends. With fewer than two GPUs they run in turn."""
+    waiting = deque(jobs)
     free: list[str | None] = [*gpus] if len(gpus) > 1 else [None]
-    running: dict[Future[str | None], tuple[Task, str | None, ProcessPoolExecutor]] = {}
+    running: dict[Future[str | None], tuple[Job, str | None, ProcessPoolExecutor]] = {}
     while waiting or running:
         while waiting and free:
-            task, gpu = waiting.popleft(), free.pop(0)
-            # Progress bars of several tasks at once would be unreadable on one terminal.
-            log = home() / "logs" / f"{task.key()}.log" if gpu else None
+            job, gpu = waiting.popleft(), free.pop(0)
+            # Progress bars of several jobs at once would be unreadable on one terminal.
+            log = home() / "logs" / f"{job.key()}.log" if gpu else None
             where = f"; its output goes to {log}" if log else ""
-            note(f"[{len(tasks) - len(waiting)}/{len(tasks)}] {task}{where}", "bold")
+            note(f"[{len(jobs) - len(waiting)}/{len(jobs)}] {job}{where}", "bold")
             process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            running[process.submit(_run, task, gpu, log)] = task, gpu, process
+            running[process.submit(_run, job, gpu, log)] = job, gpu, process
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            task, gpu, process = running.pop(future)
+            job, gpu, process = running.pop(future)
             process.shutdown()
             free.append(gpu)
             crash = future.exception()
-            yield task, f"Its process ended early: {crash!r}" if crash else future.result()
+            yield job, f"Its process ended early: {crash!r}" if crash else future.result()
 
 
-def _run(task: Task, gpu: str | None, log: Path | None) -> str | None:
+def _run(job: Job, gpu: str | None, log: Path | None) -> str | None:
     if gpu and log:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as file:
             os.dup2(file.fileno(), sys.stderr.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a model prints is not a result
-    return task()
+    return job()

@@ -1,14 +1,14 @@
-"""The tasks of `harness reproduce`: models × benchmarks × seeds."""
+"""The jobs of `harness reproduce`: models × benchmarks × seeds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.console import note
-from harness.data.benchmark import Benchmark, all_benchmarks, open_benchmark
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.log import note
 from harness.evaluation.options import Options
-from harness.jobs.task import Task, Training
+from harness.jobs.job import Job, Training
 from harness.runner.settings import RunSettings
 from harness.submission.loading import Submission, load_submission
 from harness.training.recipe import recipe_names
@@ -25,8 +25,8 @@ def reproduction(
     recipe: str,
     settings: Sequence[str],
     run: RunSettings,
-) -> list[Task]:
-    """One task for each training, with every evaluation that its checkpoint serves."""
+) -> list[Job]:
+    """One job for each training, with every evaluation that its checkpoint serves."""
     submissions = [load_submission(name, settings) for name in dict.fromkeys(models)]
     if not submissions:
         every = [load_submission(each.folder, settings) for each in reference_models().values()]
@@ -34,8 +34,8 @@ def reproduction(
     served = _by_source(benchmarks)
     # The seeds are stored one by one, and all of them are brought up to date in the end.
     shared = Options(recipe=recipe, run=run, made_by_job=True, other_seeds="keep")
-    tasks = [
-        Task(
+    jobs = [
+        Job(
             submission,
             tuple(
                 replace(shared, benchmarks=[target.name], seed=seed, source=source)
@@ -48,12 +48,12 @@ def reproduction(
         for submission in submissions
         if _fits(submission, targets[0])
     ]
-    if not tasks:
+    if not jobs:
         raise HarnessError(
             "No benchmark of these models' task has its training and test images here. See "
             "`harness data list`, or try the synthetic data with -b demo."
         )
-    return tasks
+    return jobs
 
 
 def _fits(submission: Submission, benchmark: Benchmark) -> bool:

@@ -1,4 +1,4 @@
-"""Runs tasks as a Slurm job array, through submitit. The nodes must share the workspace."""
+"""Runs jobs as a Slurm job array, through submitit. The nodes must share the workspace."""
 
 import re
 import shlex
@@ -11,10 +11,10 @@ from pathlib import Path
 import submitit
 from submitit.core.utils import FailedJobError, JobPaths
 
-from harness.console import note
-from harness.errors import HarnessError, counted
-from harness.jobs.task import Finished, Task
-from harness.workspace import home, lock, write_atomically
+from harness.core.errors import HarnessError, counted
+from harness.core.log import note
+from harness.core.workspace import home, lock, write_atomically
+from harness.jobs.job import Finished, Job
 
 _NAME = "lesionbench"
 _LONGEST_PAUSE_S = 30
@@ -23,19 +23,19 @@ _LONGEST_PAUSE_S = 30
 class _Resumable(submitit.helpers.Checkpointable):
     """Queued again when it is pre-empted or runs out of time; training then resumes."""
 
-    def __call__(self, task: Task) -> str | None:
-        return task()
+    def __call__(self, job: Job) -> str | None:
+        return job()
 
 
-def run_on_slurm(tasks: Sequence[Task], device: str, sbatch: Sequence[str]) -> Iterator[Finished]:
-    """Yields each task as it leaves the queue. One that is there already is not submitted again."""
+def run_on_slurm(jobs: Sequence[Job], device: str, sbatch: Sequence[str]) -> Iterator[Finished]:
+    """Yields each job as it leaves the queue. One that is there already is not submitted again."""
     if not all(map(shutil.which, ("sbatch", "squeue", "srun"))):
         raise HarnessError(
             "--slurm needs sbatch, squeue and srun. Run it on a cluster's login node."
         )
     folder = home() / "slurm"
     with lock("slurm"):
-        waiting = _submit(tasks, folder, _sbatch_options(device, sbatch))
+        waiting = _submit(jobs, folder, _sbatch_options(device, sbatch))
     note(f"Logs are in {folder}. If you stop waiting, the jobs go on; repeat the command later.")
     pause = 0.5
     while waiting:
@@ -46,16 +46,16 @@ def run_on_slurm(tasks: Sequence[Task], device: str, sbatch: Sequence[str]) -> I
                 yield waiting[job_id], _failure(waiting.pop(job_id), folder, job_id)
 
 
-def _submit(tasks: Sequence[Task], folder: Path, options: dict[str, str]) -> dict[str, Task]:
+def _submit(jobs: Sequence[Job], folder: Path, options: dict[str, str]) -> dict[str, Job]:
     if (queued := _queued()) is None:
         raise HarnessError("Slurm does not answer. Repeat the command when `squeue` works.")
     waiting, new = {}, {}
-    for task in tasks:
-        receipt = folder / f"{task.key()}.job"
+    for job in jobs:
+        receipt = folder / f"{job.key()}.job"
         if receipt.is_file() and (job_id := receipt.read_text()) in queued:
-            waiting[job_id] = task
+            waiting[job_id] = job
         else:
-            new[receipt] = task
+            new[receipt] = job
     note(f"Submitting {counted(len(new), 'job')}; {len(waiting)} in the queue already.")
     executor = submitit.SlurmExecutor(folder, max_num_timeout=20)
     executor.update_parameters(
@@ -66,15 +66,15 @@ def _submit(tasks: Sequence[Task], folder: Path, options: dict[str, str]) -> dic
         additional_parameters=options,
     )
     try:
-        jobs = executor.map_array(_Resumable(), new.values()) if new else []
+        submitted = executor.map_array(_Resumable(), new.values()) if new else []
     except FailedJobError as error:
         raise HarnessError(
             f"Slurm refused the jobs: {str(error).strip()}\nChange what is asked for with --sbatch "
             "KEY=VALUE, or ask for no GPU with --device cpu."
         ) from None
-    for (receipt, task), job in zip(new.items(), jobs, strict=True):
-        write_atomically(receipt, job.job_id.encode())
-        waiting[job.job_id] = task
+    for (receipt, job), queued_job in zip(new.items(), submitted, strict=True):
+        write_atomically(receipt, queued_job.job_id.encode())
+        waiting[queued_job.job_id] = job
     return waiting
 
 
@@ -102,8 +102,8 @@ def _queued() -> set[str] | None:
     return None if listing.returncode else set(listing.stdout.split())
 
 
-def _failure(task: Task, folder: Path, job_id: str) -> str | None:
-    if task.is_done():
+def _failure(job: Job, folder: Path, job_id: str) -> str | None:
+    if job.is_done():
         return None
     paths = JobPaths(folder, job_id)
     if paths.result_pickle.is_file():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.errors import unknown
+from harness.core.errors import unknown
 from harness.metrics import classification, segmentation
 from harness.metrics.declaration import Metric
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.errors import listed
+from harness.core.errors import listed
 from harness.plausibility.placement import FIGURE, WHOLE, Sketch, suspect_placement
 from harness.plausibility.suspicion import Suspicion
 

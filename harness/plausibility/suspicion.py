@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 CLEARLY = 4
 """The standard errors by which another reading must fit better."""

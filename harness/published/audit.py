@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
-from harness.published.printed import Row
+from harness.published.printed import PrintedRow
 from harness.published.rules import Breach, check_repeat, check_row, check_subgroups, is_checked
 
 
 @dataclass(frozen=True)
 class Finding:
     breach: Breach
-    rows: list[Row]
+    rows: list[PrintedRow]
     """Everywhere that these same numbers are printed."""
 
     @property
@@ -43,7 +43,7 @@ class Finding:
         }
 
 
-def audit(rows: Sequence[Row]) -> list[Finding]:
+def audit(rows: Sequence[PrintedRow]) -> list[Finding]:
     """The impossible first. Numbers that a paper prints in several tables count once."""
     found: dict[tuple, Finding] = {}
     for row, breach in _breaches(rows):
@@ -52,7 +52,7 @@ def audit(rows: Sequence[Row]) -> list[Finding]:
     return sorted(found.values(), key=lambda f: (not f.impossible, f.breach.rule, f.rows[0].line))
 
 
-def checked_rows(rows: Sequence[Row]) -> list[Row]:
+def checked_rows(rows: Sequence[PrintedRow]) -> list[PrintedRow]:
     """Those that some rule applies to: by themselves, as subgroups, or printed twice."""
     wholes = {(row.system, row.table) for row in rows if not row.subgroup}
     divided = wholes & {(row.system, row.table) for row in rows if row.subgroup}
@@ -68,22 +68,22 @@ def checked_rows(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def without_overall(rows: Sequence[Row]) -> list[Row]:
+def without_overall(rows: Sequence[PrintedRow]) -> list[PrintedRow]:
     """Rows of subgroups that have no overall row to be checked against."""
     wholes = {(row.system, row.table) for row in rows if not row.subgroup}
     return [row for row in rows if (row.system, row.table) not in wholes]
 
 
-def _breaches(rows: Sequence[Row]) -> Iterator[tuple[Row, Breach]]:
-    by_table: dict[tuple, list[Row]] = defaultdict(list)
-    by_subgroup: dict[tuple, dict[str, Row]] = defaultdict(dict)
+def _breaches(rows: Sequence[PrintedRow]) -> Iterator[tuple[PrintedRow, Breach]]:
+    by_table: dict[tuple, list[PrintedRow]] = defaultdict(list)
+    by_subgroup: dict[tuple, dict[str, PrintedRow]] = defaultdict(dict)
     for row in rows:
         yield from ((row, breach) for breach in check_row(row))
         by_table[row.system, row.table].append(row)
         by_subgroup[row.system, row.subgroup].setdefault(row.table, row)
     for related in by_table.values():
-        wholes: list[Row] = []
-        groupings: dict[str, list[Row]] = defaultdict(list)
+        wholes: list[PrintedRow] = []
+        groupings: dict[str, list[PrintedRow]] = defaultdict(list)
         for row in related:  # "size=small" and "diagnosis=nevus" divide the whole in two ways
             grouping = row.subgroup.rpartition("=")[0]
             (groupings[grouping] if row.subgroup else wholes).append(row)

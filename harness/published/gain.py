@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from scipy import special
 
-from harness.analysis.wording import p_value
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.metrics.formatting import p_value
 from harness.published.printed import Printed
 from harness.stats.mean_test import ALPHA, FEWEST_UNITS, POWER, TINY
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.files.sources import single_file
 from harness.files.text import Strict, read_toml, validate
-from harness.published.printed import Row
+from harness.published.printed import PrintedRow
 from harness.published.reading import read_printed
 
 _HERE = Path(__file__).parent
@@ -27,5 +27,5 @@ def papers() -> dict[str, Paper]:
 
 
 @cache
-def reported_rows() -> tuple[Row, ...]:
+def reported_rows() -> tuple[PrintedRow, ...]:
     return tuple(read_printed(single_file(_HERE / "results.csv")).rows)

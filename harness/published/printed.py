@@ -63,7 +63,7 @@ class Printed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class PrintedRow:
     model: str
     scores: dict[str, Printed]
     """By the keys of LABELS."""

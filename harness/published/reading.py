@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
 from harness.files.matching import fold, words
+from harness.files.sheets import split_lines
 from harness.files.sources import File
-from harness.files.tables import split_lines
-from harness.published.printed import LABELS, Printed, Row
+from harness.published.printed import LABELS, Printed, PrintedRow
 
 _HEADINGS = {key.replace("_", ""): key for key in LABELS} | {
     heading: key
@@ -51,8 +51,8 @@ _OFTEN_FRACTIONS = {"auc", "mcc"}
 
 
 @dataclass(frozen=True)
-class Sheet:
-    rows: list[Row]
+class PrintedTable:
+    rows: list[PrintedRow]
     ignored: list[str]
     """The columns or metrics that were not recognised."""
 
@@ -68,9 +68,9 @@ class _Score:
     place: str
 
 
-def read_printed(file: File) -> Sheet:
+def read_printed(file: File) -> PrintedTable:
     records, percent, ignored = _records(file)
-    found: dict[object, tuple[Row, dict[str, _Score]]] = {}
+    found: dict[object, tuple[PrintedRow, dict[str, _Score]]] = {}
     for line, record in records:
         place = f"{file}, line {line}"
         about: dict[str, Any] = {key: record.get(key, "") for key in _TEXTS}
@@ -81,7 +81,7 @@ def read_printed(file: File) -> Sheet:
             cells = {key: ("mean", "sd") for key in LABELS if key == _key(named)}
             ignored += [named] * (not cells)
         identity = tuple(about.values()) if named else line
-        _, scores = found.setdefault(identity, (Row(**about, line=line, scores={}), {}))
+        _, scores = found.setdefault(identity, (PrintedRow(**about, line=line, scores={}), {}))
         for key, (mean, sd) in cells.items():
             if mean not in record:
                 continue
@@ -94,7 +94,7 @@ def read_printed(file: File) -> Sheet:
                 )
     if not (rows := _as_fractions([each for each in found.values() if each[1]])):
         raise HarnessError(f"{file} has no scores. Put a row for each model under the header.")
-    return Sheet(rows, list(dict.fromkeys(ignored)))
+    return PrintedTable(rows, list(dict.fromkeys(ignored)))
 
 
 def _key(heading: str) -> str | None:
@@ -159,7 +159,7 @@ def _score(text: str, marked: bool, place: str) -> _Score:
     return _Score(mean, sd, marked or bool(match[2] or match[4]), place)
 
 
-def _as_fractions(found: list[tuple[Row, dict[str, _Score]]]) -> list[Row]:
+def _as_fractions(found: list[tuple[PrintedRow, dict[str, _Score]]]) -> list[PrintedRow]:
     """A row is in percent if a score in it exceeds 1. Papers mix units between rows."""
     in_percent: dict[str, bool] = defaultdict(bool)
     for _, scores in found:
@@ -194,5 +194,5 @@ def read_scores(texts: dict[str, str]) -> list[Printed]:
     scores = [_score(text, False, place) for place, text in texts.items()]
     if len({score.marked or score.mean > 1 for score in scores}) > 1:
         raise HarnessError(f"Give {' and '.join(texts)} both as fractions or both as percentages.")
-    rows = _as_fractions([(Row(model="", scores={}), {"dice": score}) for score in scores])
+    rows = _as_fractions([(PrintedRow(model="", scores={}), {"dice": score}) for score in scores])
     return [row.scores["dice"] for row in rows]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from harness.published.printed import LABELS, Printed, Row
+from harness.published.printed import LABELS, Printed, PrintedRow
 
 _ONE_CLASSIFIER = "these are one two-class classifier's scores, not means over images or classes"
 _RATES = {"accuracy", "sensitivity", "specificity"}
@@ -26,13 +26,13 @@ class Breach:
     """What must be true for the numbers to conflict; empty if they conflict regardless."""
 
 
-def is_checked(row: Row) -> bool:
+def is_checked(row: PrintedRow) -> bool:
     """Whether the row has metrics that constrain each other."""
     keys = row.scores.keys()
     return keys >= _RATES or ("dice" in keys and not keys.isdisjoint({"jaccard", "miou"}))
 
 
-def check_row(row: Row) -> Iterator[Breach]:
+def check_row(row: PrintedRow) -> Iterator[Breach]:
     yield from _overlap(row)
     if row.scores.keys() >= _RATES:
         yield from _accuracy(row)
@@ -46,7 +46,7 @@ def _percent(value: Fraction) -> str:
     return f"{float(100 * value):.2f}"
 
 
-def _overlap(row: Row) -> Iterator[Breach]:
+def _overlap(row: PrintedRow) -> Iterator[Breach]:
     """Each image's Dice is 2J / (1 + J), which is concave: a mean of it can only fall short."""
     key = "jaccard" if "jaccard" in row.scores else "miou"
     dice, jaccard, label = row.scores.get("dice"), row.scores.get(key), LABELS[key]
@@ -70,7 +70,7 @@ def _overlap(row: Row) -> Iterator[Breach]:
             )
 
 
-def _accuracy(row: Row) -> Iterator[Breach]:
+def _accuracy(row: PrintedRow) -> Iterator[Breach]:
     accuracy, se, sp = (row.scores[key] for key in ("accuracy", "sensitivity", "specificity"))
     both = f"sensitivity {se} and specificity {sp}"
     outside = accuracy.low > max(se.high, sp.high) or accuracy.high < min(se.low, sp.low)
@@ -104,7 +104,7 @@ def _missed_mean(whole: Printed, parts: Sequence[Printed], sizes: Sequence[int])
     return mean if abs(whole.value - mean) > slack / 2 else None
 
 
-def check_subgroups(overall: Row, subgroups: Sequence[Row]) -> Iterator[Breach]:
+def check_subgroups(overall: PrintedRow, subgroups: Sequence[PrintedRow]) -> Iterator[Breach]:
     sizes = [row.n or 0 for row in subgroups]
     counted = all(sizes) and overall.n is not None
     if len(subgroups) < 2 or (counted and sum(sizes) != overall.n):
@@ -133,7 +133,7 @@ def _outside(whole: Printed, parts: Sequence[Printed]) -> bool:
     return above or (whole.high <= min(lows) and whole.high < max(lows))
 
 
-def check_repeat(first: Row, again: Row) -> Iterator[Breach]:
+def check_repeat(first: PrintedRow, again: PrintedRow) -> Iterator[Breach]:
     for key, score in again.scores.items():
         if key in first.scores and not score.agrees_with(first.scores[key]):
             message = (

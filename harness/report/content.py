@@ -6,17 +6,17 @@ from functools import cached_property
 from importlib.metadata import version
 
 from harness.analysis.board import Board, board
+from harness.analysis.entries import Entry, Results
 from harness.analysis.loading import load_results
-from harness.analysis.results import Entry, Results
 from harness.analysis.selection import why_lacking
-from harness.analysis.summary import Summary, summarise
-from harness.console import warn
-from harness.data.benchmark import all_benchmarks
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import all_benchmarks
+from harness.core.errors import HarnessError
+from harness.core.log import warn
+from harness.core.records import Cohort
 from harness.files.text import Strict
 from harness.metrics.declaration import Metric
+from harness.metrics.summary import Summary, summarise
 from harness.report.citations import is_plain
-from harness.store.records import Sample
 
 
 class Setting(Strict):
@@ -42,8 +42,8 @@ class Content:
     setting: Setting
 
     @property
-    def sample(self) -> Sample:
-        return self.results.sample
+    def cohort(self) -> Cohort:
+        return self.results.cohort
 
     @cached_property
     def board(self) -> Board:
@@ -56,7 +56,7 @@ def _with_columns(ranked: Board, metrics: Sequence[Metric]) -> Board:
     columns = list(dict.fromkeys([ranked.metric, *metrics]))
 
     def summaries(entry: Entry) -> dict[str, Summary]:
-        return {m.key: summarise(ranked.sample, entry.runs, m) for m in columns if entry.has(m)}
+        return {m.key: summarise(ranked.cohort, entry.runs, m) for m in columns if entry.has(m)}
 
     rows = [replace(row, summaries=summaries(row.entry)) for row in ranked]
     return replace(ranked, columns=columns, rows=rows)
@@ -70,7 +70,7 @@ def gather(
     split: str = "test",
 ) -> Content:
     """The named entries of a benchmark in this workspace, or all of them."""
-    everything = load_results(benchmark or load_results(None, split, names).sample.benchmark, split)
+    everything = load_results(benchmark or load_results(None, split, names).cohort.benchmark, split)
     ranked_by, extra = everything.metric(metric), [everything.metric(key) for key in columns]
     entries = [everything.entry(name) for name in dict.fromkeys(names)] or everything.entries
     lacking = [why_lacking(e, m) for m in (ranked_by, *extra) for e in entries if not e.has(m)]
@@ -80,13 +80,13 @@ def gather(
     for reason in [*lacking, *(() if names else everything.set_aside.values())]:
         warn(reason)
     if not usable:
-        name = everything.sample.benchmark
+        name = everything.cohort.benchmark
         raise HarnessError(f"{name} has no entry to report. Run: harness eval PATH -b {name}")
     for entry in usable:
         if not is_plain(entry.runs[0].provenance.get("citation", "")):
             warn(f"The citation of {entry.name} is not plain BibTeX, so it was left out.")
 
-    here = all_benchmarks().get(everything.sample.benchmark)
+    here = all_benchmarks().get(everything.cohort.benchmark)
     public = here if here and here.original and not here.about.synthetic else None
     setting = Setting(
         release=version("lesionbench"),
@@ -98,16 +98,16 @@ def gather(
         citation=public.about.citation if public else "",
     )
     usable.sort(key=lambda entry: entry.name)
-    return Content(Results(_without_patient_ids(everything.sample), usable), setting)
+    return Content(Results(_without_patient_ids(everything.cohort), usable), setting)
 
 
 def _empty_column(entries: Sequence[Entry], metrics: Sequence[Metric]) -> bool:
     return any(not any(entry.has(metric) for entry in entries) for metric in metrics)
 
 
-def _without_patient_ids(sample: Sample) -> Sample:
+def _without_patient_ids(cohort: Cohort) -> Cohort:
     """Numbers in the same order give the same statistics."""
-    if sample.patients is None:
-        return sample
-    numbers = {name: f"{i:06}" for i, name in enumerate(sorted(set(sample.patients)))}
-    return replace(sample, patients=[numbers[name] for name in sample.patients])
+    if cohort.patients is None:
+        return cohort
+    numbers = {name: f"{i:06}" for i, name in enumerate(sorted(set(cohort.patients)))}
+    return replace(cohort, patients=[numbers[name] for name in cohort.patients])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.analysis import wording
+from harness.metrics import formatting
 from harness.report import citations, tables
 from harness.report.content import Content
 from harness.report.figures import Chart
@@ -20,7 +20,7 @@ def documents(content: Content, charts: Sequence[Chart], overlays: bytes) -> dic
     shown = {"table": tables.main_table(board), "tests": tables.tests_table(board)}
     files = {}
     for name, table in shown.items():
-        files[f"{name}.tex"] = _fitted(table, f"tab:{content.sample.benchmark}-{name}")
+        files[f"{name}.tex"] = _fitted(table, f"tab:{content.cohort.benchmark}-{name}")
         files[f"{name}.md"] = formats.to_markdown(table)
         files[f"{name}.csv"] = formats.to_csv(table)
     cited = [content.setting.citation, *(e.runs[0].provenance.get("citation", "") for e in entries)]
@@ -32,7 +32,7 @@ def documents(content: Content, charts: Sequence[Chart], overlays: bytes) -> dic
         "methods.tex": "".join(s.written(escape_latex, _latex_cite) + "\n" for s in said),
         "methods.md": "".join(s.written(escape_markdown, _pandoc_cite) + "\n" for s in said),
         "references.bib": references,
-        "report.tex": _article(wording.place(content.sample), captions, bool(references)),
+        "report.tex": _article(formatting.place(content.cohort), captions, bool(references)),
         PAGE: page(content, list(shown.values()), said, references, charts, overlays),
         SCORES: formats.to_csv(tables.scores_table(board, runs)),
     }

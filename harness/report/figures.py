@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
-from harness.analysis import wording
 from harness.analysis.board import Board
 from harness.analysis.curves import class_curve
+from harness.metrics import formatting
 from harness.views.figures import boards, curves, entries, pairs
 
 _MOST_PAIRED = 10
@@ -21,7 +21,7 @@ class Chart:
 
 
 def charts(board: Board) -> Iterator[Chart]:
-    metric, sample, place = board.metric, board.sample, wording.place(board.sample)
+    metric, cohort, place = board.metric, board.cohort, formatting.place(board.cohort)
     ranked = [row.entry for row in board if row.rank]
     if any(row.summaries[metric.key].value is not None for row in board):
         caption = f"{metric.label} on {place}, with 95 % intervals{_cut(len(board), boards.MOST)}."
@@ -29,23 +29,23 @@ def charts(board: Board) -> Iterator[Chart]:
     if len(ranked) > 2 and not board.ranking.untested:
         caption = (
             f"Differences in {metric.label} on {place}{_cut(len(ranked), _MOST_PAIRED)}: row minus "
-            f"column, in {wording.difference_unit(metric)}. Coloured cells are significant after "
-            "Holm's correction."
+            f"column, in {formatting.difference_unit(metric)}. Coloured cells are significant "
+            "after Holm's correction."
         )
         yield Chart("pairs", caption, boards.pairs_matrix(board, _MOST_PAIRED))
     best = ranked[:2]
     names = " and ".join(entry.name for entry in best)
-    for number, name in enumerate(sample.classes, 1):
+    for number, name in enumerate(cohort.classes, 1):
         lines = {e.name: [c for run in e.runs if (c := class_curve(run, name))] for e in best}
         if any(lines.values()):
             caption = f"ROC curves of {names} for {name} on {place}, with a line for each seed."
             yield Chart(f"roc-{number}", caption, curves.roc_plot(lines))
-    if sample.task == "segmentation" and best:
+    if cohort.task == "segmentation" and best:
         caption = f"{metric.label} of {names} on each image of {place}"
         caption += ", averaged over seeds." if any(len(e.runs) > 1 for e in best) else "."
         if len(best) == 2:
             yield Chart(
-                "per-image", caption, pairs.paired_scatter(sample, best[0], best[1], metric)
+                "per-image", caption, pairs.paired_scatter(cohort, best[0], best[1], metric)
             )
         else:
             yield Chart("per-image", caption, entries.distribution_plot(best[0], metric))

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.analysis.board import Board
-from harness.analysis.evidence import gather, needs_bootstrap
-from harness.errors import counted
+from harness.core.errors import counted
 from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
+from harness.metrics.testable import gather, needs_bootstrap
 from harness.report import citations
 from harness.report.content import Content
 from harness.views.headlines import shipped_notes
@@ -35,27 +35,27 @@ def _and(items: Sequence[str]) -> str:
 
 
 def _data(content: Content) -> Iterator[Sentence]:
-    sample, setting = content.sample, content.setting
-    split = {"val": "validation", "train": "training"}.get(sample.split, sample.split)
-    cases = counted(len(sample.ids), "synthetic " * sample.synthetic + f"{split} image")
-    patients = f" from {counted(len(set(sample.patients)), 'patient')}" if sample.patients else ""
+    cohort, setting = content.cohort, content.setting
+    split = {"val": "validation", "train": "training"}.get(cohort.split, cohort.split)
+    cases = counted(len(cohort.ids), "synthetic " * cohort.synthetic + f"{split} image")
+    patients = f" from {counted(len(set(cohort.patients)), 'patient')}" if cohort.patients else ""
     source = "an unofficial copy of" if setting.is_copy else "drawn from"
-    text = f"We evaluated on the {cases}{patients} of the benchmark {sample.benchmark}"
+    text = f"We evaluated on the {cases}{patients} of the benchmark {cohort.benchmark}"
     text += f", {source} {setting.dataset}" if setting.dataset else ""
     yield Sentence(text, list(citations.entries(setting.citation)))
     yield Sentence(
-        f"The fingerprint of its ground truth is {sample.fingerprint[:12]}, and the statistics are "
+        f"The fingerprint of its ground truth is {cohort.fingerprint[:12]}, and the statistics are "
         f"those of lesionbench {setting.release}"
     )
 
 
 def _scoring(content: Content) -> Iterator[str]:
-    if content.sample.task == "segmentation":
+    if content.cohort.task == "segmentation":
         yield (
             "Each image was scored at the size of its ground truth, and a score is the mean over "
             "all images"
         )
-    if len(classes := content.sample.classes) > 1:
+    if len(classes := content.cohort.classes) > 1:
         yield (
             f"Each of {_and(classes)} was scored against the rest, and a score that names no class "
             "is their mean"
@@ -78,7 +78,7 @@ def _test_name(board: Board, metric: Metric) -> str:
     if not isinstance(metric, ClassMetric):
         return "paired t-tests on per-image scores"
     ranked = [row.entry for row in board if row.entry.has(metric) and not row.entry.disqualified]
-    evidence = (gather(board.sample, entry.runs, metric) for entry in ranked)
+    evidence = (gather(board.cohort, entry.runs, metric) for entry in ranked)
     if all(each and each.right_or_wrong for each in evidence):
         return "exact McNemar tests"
     return f"paired t-tests on {'DeLong' if metric.family == 'auc' else 'per-case'} pseudo-values"
@@ -99,7 +99,7 @@ def _testing(board: Board) -> Iterator[str]:
             f"Entries were ranked by {board.metric.label} and compared by {_and(tests)}, two-sided "
             f"at the 5 % level{holm}"
         )
-        if board.sample.patients:
+        if board.cohort.patients:
             yield "The tests treat patients, not images, as independent"
         if rough := [m.label for m in board.columns if _is_approximate(board, m)]:
             yield f"Intervals and tests are approximate for {_and(rough)}"

@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from harness.analysis import wording
 from harness.analysis.board import Board
 from harness.analysis.cases import worst_first
-from harness.data.benchmark import all_benchmarks
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import all_benchmarks
+from harness.core.errors import HarnessError
+from harness.core.records import Run
+from harness.metrics import formatting
 from harness.report import drawing
 from harness.store.predictions import has_predictions
-from harness.store.records import Run
 from harness.views.figures.theme import shortened
 from harness.views.overlays import CONTOUR_KEY, preview
 
@@ -23,8 +23,8 @@ _QUANTILES = {"best": 1, "upper quartile": 0.75, "median": 0.5, "lower quartile"
 
 def drawable_runs(board: Board) -> list[Run]:
     """The first run of each of the best entries, where its masks and the truth are here."""
-    here = all_benchmarks().get(board.sample.benchmark)
-    if not here or not here.is_ready(board.sample.split):
+    here = all_benchmarks().get(board.cohort.benchmark)
+    if not here or not here.is_ready(board.cohort.split):
         return []
     runs = [row.entry.runs[0] for row in board]
     return [run for run in runs if has_predictions(run)][:_MOST_ENTRIES]
@@ -32,15 +32,15 @@ def drawable_runs(board: Board) -> list[Run]:
 
 def overlay_grid(board: Board) -> tuple[str, dict[str, bytes]]:
     """The caption, and the picture by file type."""
-    sample, metric = board.sample, board.metric
+    cohort, metric = board.cohort, board.metric
     if not (runs := drawable_runs(board)):
         raise HarnessError(
-            f"Overlays need predicted masks and the data of {sample.benchmark} in this workspace. "
+            f"Overlays need predicted masks and the data of {cohort.benchmark} in this workspace. "
             "Leave out --images."
         )
     order = worst_first(np.mean([run.columns[metric.key] for run in runs], axis=0), metric)
     rows = {int(order[round(q * (len(order) - 1))]): name for name, q in _QUANTILES.items()}
-    cases = all_benchmarks()[sample.benchmark].cases(sample.split)
+    cases = all_benchmarks()[cohort.benchmark].cases(cohort.split)
     pictures = [[preview(cases[at], run).contours() for run in runs] for at in rows]
     heights = [row[0].shape[0] / row[0].shape[1] for row in pictures]
     side = min(drawing.WIDTH_IN / len(runs), 5.6 / sum(heights))
@@ -54,16 +54,16 @@ def overlay_grid(board: Board) -> tuple[str, dict[str, bytes]]:
             for axes, picture, run in zip(line, row, runs, strict=True):
                 axes.imshow(picture)
                 axes.set(xticks=[], yticks=[], frame_on=False)
-                axes.set_xlabel(wording.score(run.columns[metric.key][at], metric), labelpad=1)
+                axes.set_xlabel(formatting.score(run.columns[metric.key][at], metric), labelpad=1)
         for axes, run in zip(grid[0], runs, strict=True):
             axes.set_title(textwrap.fill(shortened(run.submission), 18), size="medium")
         key = [Patch(color=tuple(np.divide(c, 255)), label=k) for k, c in CONTOUR_KEY.items()]
         figure.legend(handles=key, loc="outside lower center", ncols=2)
         files = {kind: drawing.saved(figure, kind) for kind in ("pdf", "jpg")}
     caption = (
-        f"Images of {wording.place(sample)}, chosen by rule from best to worst by the mean "
-        f"{metric.label} of the entries shown. Under each is its {wording.heading(metric)}"
+        f"Images of {formatting.place(cohort)}, chosen by rule from best to worst by the mean "
+        f"{metric.label} of the entries shown. Under each is its {formatting.heading(metric)}"
         + (", for the entry's first seed" if any(row.seeds > 1 for row in board) else "")
-        + f". From the top: {', '.join(sample.ids[at] for at in rows)}."
+        + f". From the top: {', '.join(cohort.ids[at] for at in rows)}."
     )
     return caption, files

@@ -10,7 +10,7 @@ from string import Template
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
-from harness.analysis import wording
+from harness.metrics import formatting
 from harness.report.content import Content
 from harness.report.figures import Chart
 from harness.report.methods import Sentence
@@ -34,7 +34,7 @@ def page(
         source = f"data:image/jpeg;base64,{base64.b64encode(overlays).decode()}"
         figures += [f'<figure><img alt="Outlines" src="{source}">', _caption(caption)]
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
-        title=escape(f"Results on {wording.place(content.sample)}"),
+        title=escape(f"Results on {formatting.place(content.cohort)}"),
         tables="\n".join(line for table in tables for line in _table(table)),
         methods="\n".join(s.written(escape, lambda keys: f" [{', '.join(keys)}]") for s in methods),
         figures="\n".join(figures),

@@ -9,15 +9,15 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from harness.analysis.results import Entry, Leak, Results, equals_truth
-from harness.errors import HarnessError
+from harness.analysis.entries import Entry, Leak, Results, equals_truth
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_bytes
+from harness.core.limits import MAX_TEXT_BYTES
+from harness.core.records import Cohort, Run
 from harness.files.sources import File
 from harness.files.text import Strict
-from harness.hashing import hash_bytes
-from harness.limits import MAX_TEXT_BYTES
 from harness.report.content import Content, Setting
 from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem, score_names
-from harness.store.records import Run, Sample
 
 RECORD = "report.json"
 FileName = Annotated[str, Field(pattern=r"^(figures/)?[a-z0-9-]+\.[a-z]+$")]
@@ -36,7 +36,7 @@ class Record(Strict):
     setting: Setting
     checksums: dict[FileName, str]
     entries: list[_Entry] = Field(min_length=1)
-    sample: Sample
+    sample: Cohort
 
 
 def checksum(data: bytes) -> str:
@@ -57,7 +57,7 @@ def record_of(content: Content, files: dict[str, bytes]) -> Record:
         for entry in content.results.entries
     ]
     sums = {name: checksum(data) for name, data in files.items()}
-    return Record(setting=content.setting, checksums=sums, entries=entries, sample=content.sample)
+    return Record(setting=content.setting, checksums=sums, entries=entries, sample=content.cohort)
 
 
 def read_record(file: File) -> Record:
@@ -72,24 +72,24 @@ def read_record(file: File) -> Record:
 
 def content_of(record: Record, scores: str) -> Content:
     """Raises ValueError where the scores do not fit the record."""
-    sample, rows = record.sample, csv.DictReader(io.StringIO(scores))
+    cohort, rows = record.sample, csv.DictReader(io.StringIO(scores))
     entries = []
     for entry in record.entries:
         runs = [Run(**run.model_dump()) for run in entry.runs]
         for run in runs:
-            names = score_names(sample, run)
+            names = score_names(cohort, run)
             values = [
                 [_number(row, name, rows.line_num) for name in names]
-                for row in islice(rows, len(sample.ids))
+                for row in islice(rows, len(cohort.ids))
             ]
-            if len(values) < len(sample.ids):
-                raise ValueError(f"it lacks rows: each run needs {len(sample.ids):,}")
+            if len(values) < len(cohort.ids):
+                raise ValueError(f"it lacks rows: each run needs {len(cohort.ids):,}")
             run.columns = dict(zip(names, np.array(values).T.copy(), strict=False))
-            check_shapes(sample, run)
+            check_shapes(cohort, run)
         leak = Leak(**entry.leak.model_dump()) if entry.leak else None
-        copied = any(equals_truth(sample, run) for run in runs)
+        copied = any(equals_truth(cohort, run) for run in runs)
         entries.append(Entry(entry.name, runs, entry.tries, leak, entry.doubt, copied))
-    return Content(Results(sample, entries), record.setting)
+    return Content(Results(cohort, entries), record.setting)
 
 
 def _number(row: dict[str, str], name: str, line: int) -> float:

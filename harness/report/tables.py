@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from harness.analysis import wording
 from harness.analysis.board import Board
-from harness.store.records import Run
+from harness.core.records import Run
+from harness.metrics import formatting
+from harness.views.boards import board_table, context
 from harness.views.runs import per_image_records
 from harness.views.table import MISSING, Cell, Column, Table, plain_column
-from harness.views.tables import board_table, context
 
 
 def main_table(board: Board) -> Table:
@@ -25,18 +25,18 @@ def tests_table(board: Board) -> Table:
         at = ranking.names.index(row.submission) if row.rank else 0
         gap = float(ranking.differences[at, 0]) if at else None
         p = float(ranking.p[at, 0]) if at and not ranking.untested else None
-        gaps.append(Cell(MISSING if gap is None else wording.signed(gap, metric), {"gap": gap}))
-        ps.append(Cell(MISSING if p is None else wording.p_value(p), {"p_adjusted": p}))
+        gaps.append(Cell(MISSING if gap is None else formatting.signed(gap, metric), {"gap": gap}))
+        ps.append(Cell(MISSING if p is None else formatting.p_value(p), {"p_adjusted": p}))
     summaries = [row.summaries[metric.key] for row in board]
 
     def scores(title: str, name: str, values: list[float | None]) -> Column:
-        texts = [MISSING if value is None else wording.score(value, metric) for value in values]
+        texts = [MISSING if value is None else formatting.score(value, metric) for value in values]
         return Column(title, [Cell(t, {name: v}) for t, v in zip(texts, values, strict=True)])
 
     columns = [
         *([] if all(row.rank for row in board) else [detailed["Rank"]]),  # says "leaked"
         detailed["Entry"],
-        scores(wording.heading(metric), metric.key, [each.value for each in summaries]),
+        scores(formatting.heading(metric), metric.key, [each.value for each in summaries]),
         detailed["95 % CI"],
         scores("SD over seeds", f"{metric.key}_sd_seeds", [each.sd_seeds for each in summaries]),
         Column("Gap to best", gaps),
@@ -47,9 +47,9 @@ def tests_table(board: Board) -> Table:
         "The tests are paired, so they can separate entries whose intervals overlap. "
         "Tries are the versions of an entry that were scored on these images."
     )
-    title = f"{metric.label} on {wording.place(board.sample)}, against the best entry"
+    title = f"{metric.label} on {formatting.place(board.cohort)}, against the best entry"
     shown = [column for column in columns if any(cell.text != MISSING for cell in column.cells)]
-    return Table(title, shown, [note], context(board.sample))
+    return Table(title, shown, [note], context(board.cohort))
 
 
 def scores_table(board: Board, runs: list[Run]) -> Table:
@@ -57,6 +57,6 @@ def scores_table(board: Board, runs: list[Run]) -> Table:
     cells = [
         Cell("", {"submission": run.submission, **record})
         for run in runs
-        for record in per_image_records(board.sample, [run])
+        for record in per_image_records(board.cohort, [run])
     ]
     return Table("Per-image scores", [Column("Image", cells)])

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
 from harness.files.sources import File, list_files
 from harness.report.differences import differences
 from harness.report.documents import OVERLAYS, SCORES, documents
@@ -49,8 +49,8 @@ def verify(path: Path) -> Verification:
         problem = f"{SCORES} does not fit {RECORD}: {first_problem(error)}"
         return Verification(record, [], [problem])
     runs = [run for entry in content.results.entries for run in entry.runs]
-    truth = truth_of(content.sample, runs[0])
-    of_scores = [f"{SCORES}, {p}" for r in runs for p in contradictions(content.sample, r, truth)]
+    truth = truth_of(content.cohort, runs[0])
+    of_scores = [f"{SCORES}, {p}" for r in runs for p in contradictions(content.cohort, r, truth)]
 
     due = documents(content, list(charts(content.board)), read(OVERLAYS))
     problems = []

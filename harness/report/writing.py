@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError, listed
+from harness.core.errors import HarnessError, listed
+from harness.core.workspace import write_atomically
 from harness.files.sources import single_file
 from harness.report import drawing
 from harness.report.content import Content
@@ -12,7 +13,6 @@ from harness.report.documents import documents
 from harness.report.figures import charts
 from harness.report.overlays import overlay_grid
 from harness.report.record import RECORD, checksum, read_record, record_of
-from harness.workspace import write_atomically
 
 
 def write_report(content: Content, folder: Path, images: bool = False) -> list[str]:

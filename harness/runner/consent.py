@@ -4,12 +4,12 @@ import os
 import shlex
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.hashing import hash_bytes
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_bytes
+from harness.core.workspace import home, write_atomically
 from harness.runner import sandbox
 from harness.runner.settings import RunSettings
 from harness.submission.loading import Submission
-from harness.workspace import home, write_atomically
 
 
 def trust(folder: Path) -> None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.hashing import hash_json
+from harness.core.hashing import hash_json
 from harness.runner.reach import interpreter, model_caches
 from harness.submission.identity import readable_files
 from harness.submission.loading import Submission

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from harness.cache import cached
-from harness.data.benchmark import Case
+from harness.core.cache import cached
+from harness.data.case import Case
 from harness.files.encoding import letterbox_area
 from harness.submission.manifest import Model
 

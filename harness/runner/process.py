@@ -17,16 +17,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from harness.errors import HarnessError
-from harness.hashing import hash_json
-from harness.limits import MAX_PIXELS
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.core.limits import MAX_PIXELS
+from harness.core.workspace import home, write_atomically
 from harness.runner import child, sandbox
 from harness.runner.consent import must_isolate
 from harness.runner.reach import interpreter
 from harness.runner.settings import RunSettings
 from harness.runner.watchdog import Watchdog
 from harness.submission.loading import Submission
-from harness.workspace import home, write_atomically
 
 _ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",

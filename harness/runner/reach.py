@@ -5,8 +5,8 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from harness.core.errors import HarnessError
 from harness.data.index import protected_paths, truth_hashes
-from harness.errors import HarnessError
 from harness.submission.identity import readable_files
 from harness.submission.loading import Submission
 

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.core.workspace import home
 from harness.runner import bubblewrap, landlock
 from harness.runner.reach import SYSTEM, model_caches, pieces_shown, python_folders
 from harness.submission.loading import Submission
-from harness.workspace import home
 
 _PASSED_ON = re.compile(r"(OMP|MKL|OPENBLAS)_\w+|CUDA_VISIBLE_DEVICES|LD_LIBRARY_PATH|PYTHONPATH")
 

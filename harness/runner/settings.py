@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import psutil
 from pydantic import Field, PositiveFloat
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.workspace import home
 from harness.files.sources import single_file
 from harness.files.text import Strict, read_toml, validate
-from harness.workspace import home
 
 
 class WorkspaceSettings(Strict):

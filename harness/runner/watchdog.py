@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from harness.limits import MAX_MODEL_OUTPUT_BYTES
+from harness.core.limits import MAX_MODEL_OUTPUT_BYTES
 from harness.runner.settings import WorkspaceSettings
 
 _POLL_S = 0.05

@@ -7,12 +7,12 @@ from typing import Annotated, Any, cast, get_type_hints
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from harness.errors import listed
+from harness.core.errors import listed
+from harness.core.limits import MAX_PIXELS
+from harness.core.records import Cohort, Run
 from harness.files.text import Strict
-from harness.limits import MAX_PIXELS
 from harness.metrics.registry import metrics_of
 from harness.metrics.segmentation import METRICS
-from harness.store.records import Run, Sample
 
 COUNTS = ("tp", "fp", "fn", "tn")
 _FROM_COUNTS = ("dice", "jaccard", "threshold_jaccard", "sensitivity", "specificity", "accuracy",
@@ -53,23 +53,23 @@ RunRecord: Any = create_model("RunRecord", __base__=Strict, **_FIELDS)
 """The schema of `Run.record()`."""
 
 
-def check_shapes(sample: Sample, run: Run) -> None:
+def check_shapes(cohort: Cohort, run: Run) -> None:
     """Raises ValueError unless the run has all that boards read, for just these cases."""
-    n, declared = len(sample.ids), metrics_of(sample.task, sample.classes)
+    n, declared = len(cohort.ids), metrics_of(cohort.task, cohort.classes)
     _Provenance.model_validate(run.provenance)
-    described = [sample.ids, *sample.groups.values(), sample.patients or sample.ids]
-    if not n or len(set(sample.ids)) < n or any(len(values) != n for values in described):
+    described = [cohort.ids, *cohort.groups.values(), cohort.patients or cohort.ids]
+    if not n or len(set(cohort.ids)) < n or any(len(values) != n for values in described):
         raise ValueError("its list of images is empty, repeats one or has gaps")
-    if sample.ranked_by not in declared or (sample.task == "classification") != bool(
-        sample.classes
+    if cohort.ranked_by not in declared or (cohort.task == "classification") != bool(
+        cohort.classes
     ):
         raise ValueError("its task, classes and ranking metric do not fit together")
     scored_on = (run.benchmark, run.split, run.fingerprint)
-    if run.error is not None or scored_on != (sample.benchmark, sample.split, sample.fingerprint):
+    if run.error is not None or scored_on != (cohort.benchmark, cohort.split, cohort.fingerprint):
         raise ValueError(f"{run.submission} was not scored on these images")
     if not all(0 < version < 2**31 for version in run.metric_versions.values()):
         raise ValueError(f"{run.submission} has a metric without a version")
-    if lacking := [name for name in score_names(sample, run) if name not in run.columns]:
+    if lacking := [name for name in score_names(cohort, run) if name not in run.columns]:
         raise ValueError(f"{run.submission} lacks {listed(lacking)}")
     for name, column in run.columns.items():
         if column.shape != (n,) or not np.isfinite(column).all():
@@ -84,36 +84,36 @@ def check_shapes(sample: Sample, run: Run) -> None:
         wrong = (column < low - slack) | (column > high + slack) | (whole & (column % 1 != 0))
         if wrong.any():
             at = wrong.argmax()
-            raise ValueError(f"{name} of {run.submission} on {sample.ids[at]} is {column[at]}")
-    if sample.task == "segmentation" and not truth_of(sample, run)[1].all():
+            raise ValueError(f"{name} of {run.submission} on {cohort.ids[at]} is {column[at]}")
+    if cohort.task == "segmentation" and not truth_of(cohort, run)[1].all():
         raise ValueError(f"{run.submission} has an image without pixels")
 
 
-def score_names(sample: Sample, run: Run) -> list[str]:
-    if sample.task == "segmentation":
+def score_names(cohort: Cohort, run: Run) -> list[str]:
+    if cohort.task == "segmentation":
         return [*COUNTS, *run.metric_versions]
-    return [f"{kind}_{name}" for name in sample.classes for kind in ("label", "probability")]
+    return [f"{kind}_{name}" for name in cohort.classes for kind in ("label", "probability")]
 
 
-def truth_of(sample: Sample, run: Run) -> np.ndarray:
+def truth_of(cohort: Cohort, run: Run) -> np.ndarray:
     """What the scores say of the ground truth: each case's labels, or lesion and image size."""
-    if sample.task == "classification":
-        return np.stack([run.columns[f"label_{name}"] for name in sample.classes])
+    if cohort.task == "classification":
+        return np.stack([run.columns[f"label_{name}"] for name in cohort.classes])
     tp, fp, fn, tn = (run.columns[name] for name in COUNTS)
     return np.stack([tp + fn, tp + fp + fn + tn])
 
 
-def contradictions(sample: Sample, run: Run, truth: np.ndarray) -> list[str]:
+def contradictions(cohort: Cohort, run: Run, truth: np.ndarray) -> list[str]:
     """Scores that do not follow from their pixel counts, and counts that imply another truth."""
     who = f"{run.submission}, seed {run.seed}"
     found = [
-        f"{who}, image {sample.ids[at]}: its counts or labels imply another ground truth"
-        for at in np.flatnonzero((truth_of(sample, run) != truth).any(axis=0))
+        f"{who}, image {cohort.ids[at]}: its counts or labels imply another ground truth"
+        for at in np.flatnonzero((truth_of(cohort, run) != truth).any(axis=0))
     ]
-    if sample.task == "classification":
+    if cohort.task == "classification":
         return found
     keys = [key for key in _FROM_COUNTS if run.metric_versions.get(key) == METRICS[key].version]
-    for at, case_id in enumerate(sample.ids):
+    for at, case_id in enumerate(cohort.ids):
         tp, fp, fn, tn = counts = [int(run.columns[name][at]) for name in COUNTS]
         pair = SimpleNamespace(tp=tp, fp=fp, fn=fn, tn=tn, pixels=sum(counts), equal=fp == fn == 0)
         for key in keys:

@@ -19,12 +19,12 @@ from typing import TypeVar
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from harness.console import note
-from harness.errors import HarnessError
-from harness.hashing import hash_file
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_file
+from harness.core.log import note
+from harness.core.workspace import home, is_read_only, lock, write_atomically
 from harness.store import histories
 from harness.store.migrations import SCHEMA_VERSION, can_migrate, migrate
-from harness.workspace import home, is_read_only, lock, write_atomically
 
 T = TypeVar("T")
 Work = Callable[[DuckDBPyConnection], T]

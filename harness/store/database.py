@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.records import Cohort, Run, Stored
 from harness.store import rows
 from harness.store.connection import has_database, read, write
 from harness.store.histories import keep_history, key_of, read_history
-from harness.store.records import Run, Sample, Stored
 
 _MATCHING = """($benchmark IS NULL OR benchmark = $benchmark) AND ($split IS NULL OR split = $split)
     AND (len($names) = 0 OR list_contains($names::VARCHAR[], submission))
@@ -22,7 +22,7 @@ Settle = Callable[[list[Run]], Collection[Run]]
 refuse, and is asked inside the transaction, so that two commands at once see each other."""
 
 
-def save(sample: Sample, runs: Sequence[Run], settle: Settle | None = None) -> None:
+def save(cohort: Cohort, runs: Sequence[Run], settle: Settle | None = None) -> None:
     """Adds runs to one entry: all or none, and safe to repeat. By default, its only seeds."""
 
     def work(connection: DuckDBPyConnection) -> None:
@@ -30,13 +30,13 @@ def save(sample: Sample, runs: Sequence[Run], settle: Settle | None = None) -> N
         before = [stored.run for stored in read_history(connection, key) if stored.current]
         _refuse_mixed_origins(before, runs[0])
         current = {run.id for run in (settle(before) if settle else runs)}
-        rows.save_sample(connection, sample)
+        rows.save_cohort(connection, cohort)
         for run in before:
             if run.id not in current:
                 connection.execute("UPDATE runs SET status = 'superseded' WHERE id = ?", [run.id])
         for run in runs:
             rows.save_run(connection, run, "current" if run.id in current else "superseded")
-            rows.save_scores(connection, sample, run)
+            rows.save_scores(connection, cohort, run)
         keep_history(connection, key)
 
     write(work)
@@ -77,11 +77,11 @@ def load_columns(runs: Sequence[Run]) -> None:
         by_id[run_id].columns[name] = np.asarray(values)
 
 
-def load_sample(run: Run) -> Sample:
+def load_cohort(run: Run) -> Cohort:
     query = "SELECT record FROM samples WHERE benchmark = ? AND split = ? AND fingerprint = ?"
     key = [run.benchmark, run.split, run.fingerprint]
     [(record,)] = read(lambda connection: connection.execute(query, key).fetchall())
-    return Sample(**json.loads(record))
+    return Cohort(**json.loads(record))
 
 
 def remove(runs: Sequence[Run]) -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.errors import HarnessError
-from harness.store.records import Run, Sample
-from harness.workspace import home, is_unfinished, write_atomically
+from harness.core.errors import HarnessError
+from harness.core.records import Cohort, Run
+from harness.core.workspace import home, is_unfinished, write_atomically
 
 FORMAT = 2
 """Format 1 differs only in lacking some of a run's fields."""
@@ -48,21 +48,21 @@ def discard(folder: Path) -> None:
         folder.rmdir()
 
 
-def write_run(folder: Path, sample: Sample, run: Run, histograms: np.ndarray | None = None) -> None:
+def write_run(folder: Path, cohort: Cohort, run: Run, histograms: np.ndarray | None = None) -> None:
     """`histograms` is cases × 2 × 256: each soft map's values on background and on lesion."""
     arrays: dict = run.columns | ({} if histograms is None else {_HISTOGRAMS: histograms})
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)
     write_atomically(folder / SCORES, buffer.getvalue())
-    write_record(folder, sample, run)
+    write_record(folder, cohort, run)
 
 
-def write_record(folder: Path, sample: Sample, run: Run) -> None:
-    record = {"format": FORMAT, "run": run.record(), "sample": asdict(sample)}
+def write_record(folder: Path, cohort: Cohort, run: Run) -> None:
+    record = {"format": FORMAT, "run": run.record(), "sample": asdict(cohort)}
     write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
 
 
-def read_run(folder: Path) -> tuple[Sample, Run] | None:
+def read_run(folder: Path) -> tuple[Cohort, Run] | None:
     """None if the folder is absent, unfinished or damaged."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
@@ -70,7 +70,7 @@ def read_run(folder: Path) -> tuple[Sample, Run] | None:
             raise HarnessError(f"{folder} was written by a newer release. Upgrade lesionbench.")
         with np.load(folder / SCORES) as arrays:
             columns = {name: arrays[name] for name in arrays if name != _HISTOGRAMS}
-        return Sample(**record["sample"]), Run(**record["run"], columns=columns)
+        return Cohort(**record["sample"]), Run(**record["run"], columns=columns)
     except HarnessError:
         raise
     except Exception:  # whatever is wrong with it, the run is simply made again

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from harness.console import note
-from harness.errors import HarnessError
-from harness.hashing import hash_json
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.core.log import note
+from harness.core.records import Run, Stored, latest_of_each_seed
+from harness.core.workspace import home, write_atomically
 from harness.store import folders, rows
-from harness.store.records import Run, Stored, latest_of_each_seed
-from harness.workspace import home, write_atomically
 
 EntryKey = tuple[str, str, str]
 """Name, benchmark and split."""
@@ -61,7 +61,7 @@ def _restore_run(connection: DuckDBPyConnection, stored: Stored) -> None:
     run, status = stored.run, stored.status
     if status in ("current", "superseded"):
         if found := folders.read_run(folders.run_folder(run.id)):
-            rows.save_sample(connection, found[0])
+            rows.save_cohort(connection, found[0])
             rows.save_scores(connection, *found)
         else:
             note(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.records import Run
 from harness.store import shipped
 from harness.store.folders import PREDICTIONS, run_folder
-from harness.store.records import Run
 
 if TYPE_CHECKING:
     from harness.metrics.mask import Mask

@@ -6,22 +6,22 @@ from dataclasses import asdict
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from harness.core.records import Cohort, Run, Status
 from harness.metrics.classification import ClassMetric
 from harness.metrics.registry import metrics_of
-from harness.store.records import Run, Sample, Status
 
 _RUN_FIELDS = ("id", "submission", "benchmark", "split", "seed", "version", "predictions",
                "fingerprint", "created", "origin", "error")  # fmt: skip
 
 
-def save_sample(connection: DuckDBPyConnection, sample: Sample) -> None:
-    key, record = [sample.benchmark, sample.split, sample.fingerprint], json.dumps(asdict(sample))
+def save_cohort(connection: DuckDBPyConnection, cohort: Cohort) -> None:
+    key, record = [cohort.benchmark, cohort.split, cohort.fingerprint], json.dumps(asdict(cohort))
     where = "WHERE benchmark = ? AND split = ? AND fingerprint = ?"
     if connection.execute(f"SELECT record FROM samples {where}", key).fetchall() != [(record,)]:
         connection.execute(f"DELETE FROM samples {where}", key)
         connection.execute(
             "INSERT INTO samples VALUES (?, ?, ?, string_split(?, chr(10)), ?)",
-            [*key, "\n".join(sample.ids), record],
+            [*key, "\n".join(cohort.ids), record],
         )
 
 
@@ -33,10 +33,10 @@ def save_run(connection: DuckDBPyConnection, run: Run, status: Status) -> None:
     connection.execute(f"INSERT INTO runs VALUES ({', '.join('?' * len(values))})", values)
 
 
-def save_scores(connection: DuckDBPyConnection, sample: Sample, run: Run) -> None:
+def save_scores(connection: DuckDBPyConnection, cohort: Cohort, run: Run) -> None:
     if not all(np.isfinite(column).all() for column in run.columns.values()):
         raise ValueError(f"Run {run.id} has a score that is not finite.")  # SQL would skip it
-    declared = metrics_of(sample.task, sample.classes)
+    declared = metrics_of(cohort.task, cohort.classes)
 
     def value(key: str) -> float | None:
         metric = declared.get(key)
@@ -44,7 +44,7 @@ def save_scores(connection: DuckDBPyConnection, sample: Sample, run: Run) -> Non
             return metric.value(run.columns)
         return float(run.columns[key].mean()) if key in run.columns else None
 
-    keys, n = list(run.metric_versions), len(sample.ids)
+    keys, n = list(run.metric_versions), len(cohort.ids)
     delete_scores(connection, run.id)
     connection.execute(
         "INSERT INTO run_metrics SELECT ?, unnest(?), unnest(?), unnest(?::DOUBLE[])",

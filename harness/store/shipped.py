@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import resources
+from harness.core import resources
+from harness.core.records import Cohort, Run
 from harness.store.folders import RECORD, read_run
-from harness.store.records import Run, Sample
 
 PREFIX = "shipped/"
 MASKS = "masks.xz"
@@ -41,7 +41,7 @@ def names(benchmark: str) -> list[str]:
     return sorted(PREFIX + path.name for path in folders if path.is_dir())
 
 
-def runs(benchmark: str) -> list[tuple[Sample, Run]]:
+def runs(benchmark: str) -> list[tuple[Cohort, Run]]:
     """A run's ID is its folder's place among the shipped ones."""
     found = []
     for record in sorted((resources.SHIPPED_RUNS / benchmark).glob(f"*/*/{RECORD}")):

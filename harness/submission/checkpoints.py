@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.core.workspace import home
 from harness.submission.identity import former_versions, version_of
 from harness.submission.loading import Submission
-from harness.workspace import home
 
 WEIGHTS = "weights.safetensors"
 RECORD = "training.json"

@@ -10,11 +10,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_file, hash_json
+from harness.core.limits import MAX_FILES, MAX_TOTAL_BYTES
+from harness.core.resources import FORMER_VERSIONS
 from harness.data.index import protected_paths
-from harness.errors import HarnessError
-from harness.hashing import hash_file, hash_json
-from harness.limits import MAX_FILES, MAX_TOTAL_BYTES
-from harness.resources import FORMER_VERSIONS
 from harness.submission.loading import Submission, with_settings
 from harness.submission.manifest import MANIFEST, Manifest, Model
 

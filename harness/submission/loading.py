@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.core.resources import SHIPPED_MODELS, SUBMISSIONS
 from harness.files.sources import TAR_SUFFIX, single_file
 from harness.files.text import read_toml, validate
-from harness.hashing import hash_json
-from harness.resources import SHIPPED_MODELS, SUBMISSIONS
 from harness.submission.manifest import MANIFEST, Manifest, Model
 
 RECIPE_KEYS = {"epochs", "batch_size", "learning_rate"}

@@ -6,8 +6,8 @@ from string import Template
 import numpy as np
 from PIL import Image
 
-from harness.data.benchmark import open_benchmark
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
 from harness.runner.consent import trust
 from harness.submission.loading import slug
 

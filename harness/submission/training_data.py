@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.image_sets import KnownImage, images_named, known_images, pin
+from harness.core.errors import HarnessError, listed, unknown
 from harness.data.catalog import SPLITS, catalog
-from harness.data.image_sets import KnownImage, images_named, known_images, pin
 from harness.data.index import all_indexes
 from harness.data.official import official_ids, official_splits, public_id
-from harness.errors import HarnessError, listed, unknown
 from harness.files.images import SUFFIXES
 from harness.files.matching import IdFinder
+from harness.files.sheets import id_column_of, split_lines
 from harness.files.sources import single_file
-from harness.files.tables import id_column_of, split_lines
 from harness.files.text import read_text
 
 _FORMS = "BENCHMARK/SPLIT, a data set's name, DATASET/ids:FILE, ids:FILE, external:TEXT or none"
@@ -137,7 +137,7 @@ def _read_ids(path: Path) -> set[str]:
     if not cells:
         raise HarnessError(f"{path} is empty. List the IDs that were trained on, one a line.")
     cells |= {word for cell in cells for word in cell.split()}
-    # Row numbers, folds and labels could, however, pass for IDs that are numbers.
+    # SheetRow numbers, folds and labels could, however, pass for IDs that are numbers.
     numbers = set(filter(str.isdigit, cells))
     if any(Path(cell).suffix.lower() in SUFFIXES for cell in cells):
         return cells - numbers

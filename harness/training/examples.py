@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from harness.cache import cached
-from harness.console import progress
-from harness.data.benchmark import Case
-from harness.errors import HarnessError, listed
-from harness.parallel import ordered_map
+from harness.core.cache import cached
+from harness.core.errors import HarnessError, listed
+from harness.core.log import progress
+from harness.core.parallel import ordered_map
+from harness.data.case import Case
 from harness.runner.inputs import fit, model_input
 from harness.submission.manifest import Model
 from harness.training.augment import augment

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from harness.console import note, progress
+from harness.core.log import note, progress
 from harness.training.examples import Examples
 from harness.training.learner import Learner
 from harness.training.optimiser import learning_rate, restore_optimiser

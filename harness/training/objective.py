@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.metrics.classification import metrics
 from harness.submission.manifest import Model
 from harness.training.recipe import Recipe

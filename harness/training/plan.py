@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.data.benchmark import Benchmark, Case
-from harness.data.holdout import settings_hash, training_cases
-from harness.errors import HarnessError
+from harness.benchmarks.benchmark import Benchmark
+from harness.benchmarks.holdout import settings_hash, training_cases
+from harness.core.errors import HarnessError
+from harness.data.case import Case
 from harness.files.text import validate
 from harness.submission.checkpoints import RECORD, WEIGHTS, checkpoint_folder, version_to_train
 from harness.submission.loading import Submission

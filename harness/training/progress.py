@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.workspace import write_atomically
+from harness.core.workspace import write_atomically
 
 FILE = "progress.pt"
 _TIME_PER_SAVE = 50  # saving takes at most a fiftieth of the time, however large the model

@@ -1,7 +1,7 @@
 """The reference models: the shipped submissions that train, other than the demo's examples."""
 
+from harness.core.resources import SUBMISSIONS
 from harness.data.catalog import catalog
-from harness.resources import SUBMISSIONS
 from harness.submission.loading import Submission, load_submission
 from harness.submission.manifest import MANIFEST
 

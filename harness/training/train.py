@@ -9,9 +9,10 @@ from filelock import Timeout
 from safetensors.torch import save
 from torch import nn
 
-from harness.console import note
-from harness.errors import HarnessError
-from harness.hashing import hash_json
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.core.log import note
+from harness.core.workspace import lock, write_atomically
 from harness.runner.child import ModelError, build_model, choose_device
 from harness.runner.consent import check_may_train
 from harness.submission.checkpoints import RECORD, WEIGHTS
@@ -22,7 +23,6 @@ from harness.training.learner import Diverged, Learner
 from harness.training.objective import Classification, Objective, Segmentation
 from harness.training.plan import Plan
 from harness.training.progress import Progress, ProgressFile
-from harness.workspace import lock, write_atomically
 
 
 def train(plan: Plan, device: str = "auto") -> dict[str, Any]:

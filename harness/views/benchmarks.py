@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.data.benchmark import Benchmark
+from harness.benchmarks.benchmark import Benchmark
 from harness.data.catalog import SPLITS
 from harness.views.table import MISSING, Table, plain_column
 

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from harness.console import plain
+from harness.core.log import plain
 from harness.views.table import LEVEL_MARK, Cell, Column, Table, Value
 
 

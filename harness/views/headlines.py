@@ -3,17 +3,17 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from harness.analysis import wording
 from harness.analysis.board import Board
-from harness.analysis.results import Entry
-from harness.errors import counted, listed
+from harness.analysis.entries import Entry
+from harness.core.errors import counted, listed
+from harness.metrics import formatting
 
 
 def who_leads(board: Board) -> str:
     ranking = board.ranking
     if not ranking.names:
         return f"No entry is ranked: {ranking.untested or 'none is eligible'}."
-    score = wording.stated(board[0].summaries[board.metric.key].value or 0, board.metric)
+    score = formatting.stated(board[0].summaries[board.metric.key].value or 0, board.metric)
     if len(ranking.names) == 1:
         return f"{ranking.names[0]} is the only ranked entry: its {score}."
     verb = "leads: its" if len(ranking.leaders) == 1 else "share the lead: their"

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from harness.data.benchmark import Case
+from harness.core.records import Run
+from harness.data.case import Case
 from harness.metrics.mask import Mask
 from harness.store.predictions import has_predictions, predicted_mask
-from harness.store.records import Run
 
 SIDE_PX = 384
 """The longer side of a preview."""

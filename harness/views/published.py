@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.analysis import wording
 from harness.analysis.board import marks
-from harness.analysis.results import Entry, Results
-from harness.analysis.summary import summarise
-from harness.data.benchmark import all_benchmarks
-from harness.errors import counted, unknown
+from harness.analysis.entries import Entry, Results
+from harness.benchmarks.benchmark import all_benchmarks
+from harness.core.errors import counted, unknown
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
+from harness.metrics.summary import summarise
 from harness.published.audit import Finding, audit
 from harness.published.papers import papers, reported_rows
-from harness.published.printed import LABELS, Printed, Row
+from harness.published.printed import LABELS, Printed, PrintedRow
 from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
 
 CAUTION = (
@@ -36,7 +36,7 @@ def benchmarks_like(benchmark: str) -> list[str]:
     return [name for name, subject in subjects.items() if subject == subjects[benchmark]]
 
 
-def rows_about(benchmark: str) -> list[Row]:
+def rows_about(benchmark: str) -> list[PrintedRow]:
     """The printed rows on a benchmark's data set and task, whatever their split."""
     benchmarks = all_benchmarks()
     if not (found := benchmarks.get(benchmark.lower())):
@@ -61,15 +61,15 @@ def reported_tables(benchmark: str, subgroups: bool = False) -> list[Table]:
 class _Line:
     """One result, gathered from all the tables that print a part of it."""
 
-    rows: list[Row]
+    rows: list[PrintedRow]
     scores: dict[str, Printed]
 
-    def takes(self, row: Row) -> bool:
+    def takes(self, row: PrintedRow) -> bool:
         same = (row.system, row.subgroup) == (self.rows[0].system, self.rows[0].subgroup)
         return same and all(x.agrees_with(self.scores.get(k, x)) for k, x in row.scores.items())
 
 
-def _gather(rows: Sequence[Row]) -> list[_Line]:
+def _gather(rows: Sequence[PrintedRow]) -> list[_Line]:
     lines: list[_Line] = []
     for row in rows:
         if line := next((line for line in lines if line.takes(row)), None):
@@ -85,7 +85,7 @@ def _name_cell(model: str, task: str, subgroup: str = "") -> Cell:
     return Cell(text, {"model": model, "task": task, "subgroup": subgroup or "all"})
 
 
-def _paper_table(key: str, rows: Sequence[Row], findings: Sequence[Finding]) -> Table:
+def _paper_table(key: str, rows: Sequence[PrintedRow], findings: Sequence[Finding]) -> Table:
     paper, dataset, lines = papers()[key], rows[0].dataset, _gather(rows)
     flagged = {(row.line, f.breach.metric) for f in findings for row in f.rows}
 
@@ -126,20 +126,20 @@ def _paper_table(key: str, rows: Sequence[Row], findings: Sequence[Finding]) -> 
 
 def measured_table(results: Results) -> Table:
     """Our entries, by name, on the metrics that papers print."""
-    sample, entries = results.sample, sorted(results.entries, key=lambda entry: entry.name)
+    cohort, entries = results.cohort, sorted(results.entries, key=lambda entry: entry.name)
     keys = ["dice", "jaccard", "accuracy", "sensitivity", "specificity", "precision", "mcc"]
     lines = [(entry, "") for entry in entries]
-    if sample.task == "classification":
+    if cohort.task == "classification":
         keys = ["accuracy", "sensitivity", "specificity", "auc"]
-        lines = [(entry, name) for entry in entries for name in sample.classes]
+        lines = [(entry, name) for entry in entries for name in cohort.classes]
 
     def cell(entry: Entry, key: str, metric: Metric) -> Cell:
-        summary = entry.has(metric) and summarise(sample, entry.runs, metric, interval=False)
+        summary = entry.has(metric) and summarise(cohort, entry.runs, metric, interval=False)
         if not summary or summary.value is None:
             return Cell(MISSING)
-        return Cell(wording.score(summary.value, metric), {key: summary.value})
+        return Cell(formatting.score(summary.value, metric), {key: summary.value})
 
-    names = [_name_cell(e.name, f"{c} vs rest" if c else sample.task) for e, c in lines]
+    names = [_name_cell(e.name, f"{c} vs rest" if c else cohort.task) for e, c in lines]
     columns = [Column("Entry", names, numeric=False)]
     for key in keys:
         cells = [cell(e, key, results.metric(f"{key}_{c}" if c else key)) for e, c in lines]
@@ -147,14 +147,14 @@ def measured_table(results: Results) -> Table:
     columns.append(plain_column("Seeds", "seeds", [len(entry.runs) for entry, _ in lines]))
     said = [", ".join(m for m in marks(entry) if m != "single-run") for entry, _ in lines]
     columns.append(plain_column("Marks", "marks", said))
-    title = f"Measured here on {wording.place(sample)}: {counted(len(sample.ids), 'image')}"
+    title = f"Measured here on {formatting.place(cohort)}: {counted(len(cohort.ids), 'image')}"
     notes = ["Means over images, at the size of the benchmark's ground truth."]
     context: dict[str, Value] = {
         "source": "measured",
-        "dataset": sample.benchmark,
-        "n": len(sample.ids),
+        "dataset": cohort.benchmark,
+        "n": len(cohort.ids),
     }
-    return Table(title, columns, notes * (sample.task == "segmentation"), context)
+    return Table(title, columns, notes * (cohort.task == "segmentation"), context)
 
 
 def findings_table(findings: Sequence[Finding]) -> Table:

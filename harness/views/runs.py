@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from harness.analysis import wording
-from harness.analysis.results import Entry, Results
+from harness.analysis.entries import Entry, Results
 from harness.analysis.selection import secondary_metrics
-from harness.analysis.summary import Summary, summarise
-from harness.errors import counted
-from harness.store.records import Run, Sample
+from harness.core.errors import counted
+from harness.core.records import Cohort, Run
+from harness.metrics import formatting
+from harness.metrics.summary import Summary, summarise
 from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
 
 _COUNTS = ("tp", "fp", "fn", "tn")
@@ -17,23 +17,23 @@ _COUNTS = ("tp", "fp", "fn", "tn")
 
 def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     """The entry's main metrics, or every one, over all its seeds."""
-    ranking, sample = results.metric(), results.sample
+    ranking, cohort = results.metric(), results.cohort
     requested = [m for m in results.metrics.values() if getattr(m, "on_request", False)]
     main = {m.key: m for m in [ranking, *secondary_metrics(results, ranking), *requested]}
     metrics = (results.metrics if every else main).values()
-    summaries = [summarise(sample, entry.runs, metric) for metric in metrics if entry.has(metric)]
+    summaries = [summarise(cohort, entry.runs, metric) for metric in metrics if entry.has(metric)]
 
     def column(title: str, field: str) -> Column:
         return Column(title, [_cell(summary, field) for summary in summaries])
 
     columns = [
-        plain_column("Metric", "metric", [wording.heading(s.metric) for s in summaries]),
+        plain_column("Metric", "metric", [formatting.heading(s.metric) for s in summaries]),
         column("Mean", "value"),
     ]
-    columns += [column("SD, images", "sd")] * (sample.task == "segmentation")
+    columns += [column("SD, images", "sd")] * (cohort.task == "segmentation")
     columns += [column("SD, seeds", "sd_seeds")] * (len(entry.runs) > 1)
     seeds = ", ".join(str(run.seed) for run in entry.runs)
-    title = f"{entry.name} on {wording.place(sample)}: {counted(len(sample.ids), 'image')}, "
+    title = f"{entry.name} on {formatting.place(cohort)}: {counted(len(cohort.ids), 'image')}, "
     title += f"seed{'s' * (len(entry.runs) > 1)} {seeds}"
     notes = ["~ marks an approximate interval."] * any(s.approximate for s in summaries)
     return Table(title, [*columns, column("95 % interval", "ci")], notes)
@@ -43,51 +43,51 @@ def _cell(summary: Summary, field: str) -> Cell:
     if (value := getattr(summary, field)) is None:
         return Cell(MISSING)
     if field == "ci":
-        ends = " to ".join(wording.score(end, summary.metric) for end in value)
+        ends = " to ".join(formatting.score(end, summary.metric) for end in value)
         return Cell("~" * summary.approximate + ends, {"ci_low": value[0], "ci_high": value[1]})
-    return Cell(wording.score(value, summary.metric), {field: value})
+    return Cell(formatting.score(value, summary.metric), {field: value})
 
 
-def per_image_records(sample: Sample, runs: Sequence[Run]) -> list[dict[str, Value]]:
+def per_image_records(cohort: Cohort, runs: Sequence[Run]) -> list[dict[str, Value]]:
     """A row for each image and seed: counts and every metric, or labels and probabilities."""
     records: list[dict[str, Value]] = []
     for run in runs:
         names = (
             [*_COUNTS, *run.metric_versions]
-            if sample.task == "segmentation"
-            else [f"{kind}_{name}" for name in sample.classes for kind in ("label", "probability")]
+            if cohort.task == "segmentation"
+            else [f"{kind}_{name}" for name in cohort.classes for kind in ("label", "probability")]
         )
         whole = [name in _COUNTS or name.startswith("label_") for name in names]
         columns = [
             run.columns[n].astype(int if w else float).tolist()
             for n, w in zip(names, whole, strict=True)
         ]
-        for case_id, *values in zip(sample.ids, *columns, strict=True):
+        for case_id, *values in zip(cohort.ids, *columns, strict=True):
             records.append(
                 {"id": case_id, "seed": run.seed, **dict(zip(names, values, strict=True))}
             )
     return records
 
 
-def per_image_table(sample: Sample, runs: Sequence[Run]) -> Table:
-    cells = [Cell(str(record["id"]), record) for record in per_image_records(sample, runs)]
+def per_image_table(cohort: Cohort, runs: Sequence[Run]) -> Table:
+    cells = [Cell(str(record["id"]), record) for record in per_image_records(cohort, runs)]
     return Table("Per-image scores", [Column("Image", cells, numeric=False)])
 
 
 def worst_cases(results: Results, entry: Entry, count: int = 5) -> Table:
-    sample, metric = results.sample, results.metric()
-    if sample.task == "segmentation":
+    cohort, metric = results.cohort, results.metric()
+    if cohort.task == "segmentation":
         values = entry.matrix(metric.key if entry.has(metric) else "dice").mean(axis=0)
         metric = metric if entry.has(metric) else results.metric("dice")
         order = np.argsort(values if metric.higher_is_better else -values, kind="stable")[:count]
         title, cells = (
-            wording.heading(metric),
-            [Cell(wording.score(values[i], metric), {metric.key: values[i]}) for i in order],
+            formatting.heading(metric),
+            [Cell(formatting.score(values[i], metric), {metric.key: values[i]}) for i in order],
         )
     else:
         errors = [
             abs(entry.matrix(f"label_{c}") - entry.matrix(f"probability_{c}"))
-            for c in sample.classes
+            for c in cohort.classes
         ]
         values = np.mean(errors, axis=1).max(axis=0)
         order = np.argsort(-values, kind="stable")[:count]
@@ -97,7 +97,7 @@ def worst_cases(results: Results, entry: Entry, count: int = 5) -> Table:
         )
     return Table(
         "Worst cases",
-        [plain_column("Image", "id", [sample.ids[i] for i in order]), Column(title, cells)],
+        [plain_column("Image", "id", [cohort.ids[i] for i in order]), Column(title, cells)],
     )
 
 

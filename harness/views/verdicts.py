@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.analysis import wording
 from harness.analysis.compare import Verdict
-from harness.analysis.contrast import UNDEFINED, Contrast
 from harness.analysis.conventions import LABELS
-from harness.errors import counted
+from harness.analysis.pair_test import UNDEFINED, PairTest
+from harness.core.errors import counted
+from harness.metrics import formatting
+from harness.views.boards import context
 from harness.views.table import MISSING, Cell, Column, Table, plain_column
-from harness.views.tables import context
 
 
 def facts(verdict: Verdict) -> dict[str, str]:
@@ -16,10 +16,10 @@ def facts(verdict: Verdict) -> dict[str, str]:
     metric = verdict.metric
     if verdict.values is None:
         return {}
-    a, b = (wording.score(value, metric) for value in verdict.values)
+    a, b = (formatting.score(value, metric) for value in verdict.values)
     lines = {
         "A, B": f"{verdict.a}, {verdict.b}",
-        wording.heading(metric): f"{a}, {b}",
+        formatting.heading(metric): f"{a}, {b}",
         "Seeds": f"{verdict.seeds[0]}, {verdict.seeds[1]}",
         "Images": f"A wins {verdict.wins:,}, ties {verdict.ties:,}, loses {verdict.losses:,}",
     }
@@ -28,17 +28,17 @@ def facts(verdict: Verdict) -> dict[str, str]:
         lines["Empty masks"] = f"{verdict.empty_masks[0]:,}, {verdict.empty_masks[1]:,}{over_seeds}"
     if verdict.test:
         counts = ["training seeds"] * (verdict.scope == "method")
-        counts += ["patients"] * (verdict.sample.patients is not None)
+        counts += ["patients"] * (verdict.cohort.patients is not None)
         allowing = f", allowing for {' and '.join(counts)}" if counts else ""
         lines["Test"] = verdict.test + allowing
     if verdict.detectable:
-        size = wording.amount(verdict.detectable, metric)
+        size = formatting.amount(verdict.detectable, metric)
         lines["Detectable"] = f"a true difference of {size}, with 80 % power"
     if verdict.margin is not None and verdict.ci_90:
-        interval = wording.signed_interval(verdict.ci_90, metric)
-        lines["Margin"] = f"±{wording.amount(verdict.margin, metric)}; 90 % interval {interval}"
+        interval = formatting.signed_interval(verdict.ci_90, metric)
+        lines["Margin"] = f"±{formatting.amount(verdict.margin, metric)}; 90 % interval {interval}"
     if verdict.wilcoxon_p is not None:
-        p = wording.p_equals(verdict.wilcoxon_p)
+        p = formatting.p_equals(verdict.wilcoxon_p)
         lines["Second opinion"] = f"Wilcoxon {p} (the typical image; not the verdict)"
     return lines
 
@@ -46,7 +46,7 @@ def facts(verdict: Verdict) -> dict[str, str]:
 def secondary_table(verdict: Verdict) -> Table:
     rows = verdict.secondary
     cells = [
-        Cell(wording.heading(row.metric).replace(" (%)", ""), {"metric": row.metric.key})
+        Cell(formatting.heading(row.metric).replace(" (%)", ""), {"metric": row.metric.key})
         for row in rows
     ]
     labels = [Column("Metric", cells, numeric=False)]
@@ -59,11 +59,13 @@ def subgroup_table(verdict: Verdict) -> Table:
         plain_column("Subgroup", "subgroup", [row.subgroup for row in rows]),
         plain_column("n", "n", [row.n for row in rows], spec=","),
     ]
-    return _tests_table(f"{wording.heading(verdict.metric)} by {verdict.by}", labels, rows, verdict)
+    return _tests_table(
+        f"{formatting.heading(verdict.metric)} by {verdict.by}", labels, rows, verdict
+    )
 
 
 def _tests_table(
-    title: str, labels: list[Column], rows: Sequence[Contrast], verdict: Verdict
+    title: str, labels: list[Column], rows: Sequence[PairTest], verdict: Verdict
 ) -> Table:
     columns = [
         *labels,
@@ -78,33 +80,35 @@ def _tests_table(
         notes.append("~ Approximate: few cases, or a metric that rare failures can dominate.")
     if not all(row.metric.higher_is_better for row in rows):
         notes.append("↓ Lower is better.")
-    where = f"{counted(verdict.n, 'image')} of {wording.place(verdict.sample)}"
-    return Table(f"{title}, on {where}", columns, [" ".join(notes)], context(verdict.sample))
+    where = f"{counted(verdict.n, 'image')} of {formatting.place(verdict.cohort)}"
+    return Table(f"{title}, on {where}", columns, [" ".join(notes)], context(verdict.cohort))
 
 
-def _scores_cell(row: Contrast) -> Cell:
+def _scores_cell(row: PairTest) -> Cell:
     a, b = row.values or (None, None)
-    text = ", ".join(wording.score(value, row.metric) for value in row.values or ())
+    text = ", ".join(formatting.score(value, row.metric) for value in row.values or ())
     return Cell(text or MISSING, {"a": a, "b": b})
 
 
-def _difference_cell(row: Contrast) -> Cell:
-    text = MISSING if row.difference is None else wording.signed(row.difference, row.metric)
+def _difference_cell(row: PairTest) -> Cell:
+    text = MISSING if row.difference is None else formatting.signed(row.difference, row.metric)
     return Cell(text, {"difference": row.difference})
 
 
-def _interval_cell(row: Contrast) -> Cell:
+def _interval_cell(row: PairTest) -> Cell:
     low, high = row.ci or (None, None)
-    text = wording.signed_interval(row.ci, row.metric) if row.ci else MISSING
+    text = formatting.signed_interval(row.ci, row.metric) if row.ci else MISSING
     return Cell(text, {"ci_low": low, "ci_high": high})
 
 
-def _p_cell(row: Contrast) -> Cell:
-    text = MISSING if row.p_adjusted is None else wording.p_value(row.p_adjusted).replace(" ", "")
+def _p_cell(row: PairTest) -> Cell:
+    text = (
+        MISSING if row.p_adjusted is None else formatting.p_value(row.p_adjusted).replace(" ", "")
+    )
     return Cell(text, {"p": row.p, "p_adjusted": row.p_adjusted})
 
 
-def _verdict_cell(row: Contrast) -> Cell:
+def _verdict_cell(row: PairTest) -> Cell:
     text = row.verdict + "~" * row.approximate
     if row.untested:
         text = "one class only" if row.untested == UNDEFINED else row.untested.partition(":")[0]

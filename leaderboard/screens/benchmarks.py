@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from harness.data.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.metrics.registry import metrics_of
 from harness.views.benchmarks import benchmarks_table, describe, label_counts
 from harness.views.table import MISSING, Table, plain_column

@@ -7,8 +7,8 @@ import streamlit as st
 from harness.analysis import subsets
 from harness.analysis.cases import differing_most
 from harness.analysis.compare import Verdict
-from harness.analysis.contrast import Contrast
-from harness.analysis.results import Entry, Results
+from harness.analysis.entries import Entry, Results
+from harness.analysis.pair_test import PairTest
 from harness.views import verdicts
 from harness.views.figures import pairs as figures
 from harness.views.table import Table
@@ -30,7 +30,7 @@ def show() -> None:
         results = scope.board.results
         a = controls.entry(scope.board, "Entry A", "a")
         b = controls.entry(scope.board, "Entry B", "b", unlike=a)
-        groupings = {name: name for name in results.sample.groups}
+        groupings = {name: name for name in results.cohort.groups}
         by = address.select("Subgroups by", "by", groupings) if groupings else None
 
     verdict = snapshot.verdict(scope.benchmark, scope.split, a, b, scope.metric, by)
@@ -38,7 +38,7 @@ def show() -> None:
     elements.headline(f"{a} against {b}", verdict.sentence, notes)
 
     # Nothing below may rest on images that a side trained on.
-    pair = subsets.unseen(results.sample, [results.entry(a), results.entry(b)])
+    pair = subsets.unseen(results.cohort, [results.entry(a), results.entry(b)])
     if pair is None:
         return
     if verdict.unseen:
@@ -50,10 +50,10 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
     (a, b), metric = pair.entries, verdict.metric
     elements.facts(verdicts.facts(verdict), css="paired")
 
-    elements.heading("Image by image", _PER_IMAGE[pair.sample.task])
+    elements.heading("Image by image", _PER_IMAGE[pair.cohort.task])
     left, right = st.columns(2, gap="large")
     with left:
-        elements.chart(figures.paired_scatter(pair.sample, a, b, metric), "Paired scores")
+        elements.chart(figures.paired_scatter(pair.cohort, a, b, metric), "Paired scores")
     with right:
         elements.chart(figures.differences_plot(a, b, metric), "Differences")
 
@@ -74,11 +74,11 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
             elements.heading(conventions.title)
             elements.table(conventions)
 
-    curve_panel.show(pair.sample, [a, b])
+    curve_panel.show(pair.cohort, [a, b])
     _widest_gaps(pair, a, b, verdict)
 
 
-def _forest(rows: list[Contrast], table: Table) -> None:
+def _forest(rows: list[PairTest], table: Table) -> None:
     if not rows:
         return
     if all(row.difference is None for row in rows):
@@ -97,18 +97,18 @@ def _forest(rows: list[Contrast], table: Table) -> None:
         elements.table(table)
 
 
-def _unit(row: Contrast) -> str:
+def _unit(row: PairTest) -> str:
     return row.metric.unit
 
 
 def _widest_gaps(pair: Results, a: Entry, b: Entry, verdict: Verdict) -> None:
-    masks = pair.sample.task == "segmentation"
+    masks = pair.cohort.task == "segmentation"
     most = gallery.COLUMNS // 2 if masks else gallery.COLUMNS
     won_by_a, won_by_b = (won[:most] for won in differing_most(a, b, verdict.metric))
     if not (positions := [*won_by_a, *won_by_b]):
         return
     elements.heading("Where they differ most", f"The widest wins of {a.name}, then of {b.name}.")
-    overlay = gallery.overlay_choice(pair.sample)
+    overlay = gallery.overlay_choice(pair.cohort)
     sides = [[a], [b]] if masks else [[a, b]]  # classifiers draw nothing, so they share a picture
     tiles = [(position, entries) for position in positions for entries in sides]
-    gallery.show(pair.sample, verdict.metric, tiles, overlay)
+    gallery.show(pair.cohort, verdict.metric, tiles, overlay)

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from harness.analysis import wording
-from harness.analysis.board import Board, Row
+from harness.analysis.board import Board, BoardRow
 from harness.analysis.cases import case_metric
 from harness.analysis.curves import confusion
-from harness.analysis.results import Entry
+from harness.analysis.entries import Entry
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.views import runs
 from harness.views.figures import entries as figures
@@ -24,7 +24,7 @@ def show() -> None:
         board = scope.board
         name = controls.entry(board)
     row = next(row for row in board if row.submission == name)
-    entry, sample = row.entry, board.sample
+    entry, cohort = row.entry, board.cohort
 
     elements.headline(name, _standing(board, row), [entry.runs[-1].description])
     elements.write(elements.marks(row.marks))
@@ -40,11 +40,11 @@ def show() -> None:
     with right:
         elements.heading("Image by image", _spread_of(board.metric))
         elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
-    if sample.task == "segmentation":
+    if cohort.task == "segmentation":
         elements.heading("Score against lesion size", "Each point is an image with a lesion.")
-        elements.chart(figures.size_plot(sample, entry, board.metric), "Score against lesion size")
+        elements.chart(figures.size_plot(cohort, entry, board.metric), "Score against lesion size")
 
-    if chosen := curve_panel.show(sample, [entry]):
+    if chosen := curve_panel.show(cohort, [entry]):
         over = " The mean over seeds." * (len(entry.runs) > 1)
         elements.heading("Confusion matrix", f"Called positive above a probability of 0.5.{over}")
         with st.container(width=560):
@@ -59,15 +59,15 @@ def _spread_of(metric: Metric) -> str:
     return f"{unit.label}: {unit.definition}."
 
 
-def _standing(board: Board, row: Row) -> str:
-    place, value = wording.place(board.sample), row.summaries[board.metric.key].value
+def _standing(board: Board, row: BoardRow) -> str:
+    place, value = formatting.place(board.cohort), row.summaries[board.metric.key].value
     score = (
         f"{board.metric.label} is undefined"
         if value is None
-        else wording.stated(value, board.metric)
+        else formatting.stated(value, board.metric)
     )
     if row.rank_range:
-        span, ranked = wording.rank_range(*row.rank_range), len(board.ranking.names)
+        span, ranked = formatting.rank_range(*row.rank_range), len(board.ranking.names)
         return f"Ranks {row.rank} of {ranked:,} on {place} (rank range {span}): its {score}."
     why = f", since it trained on {row.leaked:,} of the scored images" if row.leaked else ""
     if row.entry.equals_truth:

@@ -1,7 +1,7 @@
 """Images: what the scores look like."""
 
 from harness.analysis.cases import best_of, case_metric, case_scores, worst_first
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 from .. import address, controls, elements, gallery, snapshot
 from ..controls import Scope
@@ -18,7 +18,7 @@ def show() -> None:
         board = scope.board
         pick = address.switch("Images", "pick", _PICKS)
         name = "" if pick == "hardest" else controls.entry(board)
-        overlay = gallery.overlay_choice(board.sample)
+        overlay = gallery.overlay_choice(board.cohort)
 
     label = case_metric(board.metric).label
     if name:
@@ -32,7 +32,7 @@ def show() -> None:
         tiles = _hardest(scope)
         sentence = f"The images on which no ranked entry does well, each with its best {label}."
     elements.headline(scope.title, sentence)
-    gallery.show(board.sample, board.metric, tiles, overlay)
+    gallery.show(board.cohort, board.metric, tiles, overlay)
 
 
 @snapshot.remembered(16)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import streamlit as st
 
 from harness.analysis.across import Across, mean_ranks
-from harness.analysis.board import MARKS, Board, Row
-from harness.errors import counted
-from harness.views import formats, tables
+from harness.analysis.board import MARKS, Board, BoardRow
+from harness.core.errors import counted
+from harness.views import boards, formats
 from harness.views.figures import boards as figures
 from harness.views.headlines import training_budget, who_leads
 from harness.views.table import Table
@@ -30,7 +30,7 @@ def show() -> None:
 
 def _ranking(scope: Scope) -> None:
     board = scope.board
-    basis = f"Ranked by {board.metric.label} on {counted(len(board.sample.ids), 'image')}."
+    basis = f"Ranked by {board.metric.label} on {counted(len(board.cohort.ids), 'image')}."
     elements.headline(scope.title, who_leads(board), [basis])
     page = replace(board, rows=board.rows[controls.rows_shown(len(board), "from")])
     elements.table(
@@ -43,9 +43,9 @@ def _ranking(scope: Scope) -> None:
     )
     with controls.row():
         stem = f"{scope.benchmark}-{scope.metric}"
-        _download("CSV", f"{stem}.csv", lambda: formats.to_csv(tables.board_table(board)))
+        _download("CSV", f"{stem}.csv", lambda: formats.to_csv(boards.board_table(board)))
         _download(
-            "LaTeX", f"{stem}.tex", lambda: formats.to_latex(tables.board_table(board, paper=True))
+            "LaTeX", f"{stem}.tex", lambda: formats.to_latex(boards.board_table(board, paper=True))
         )
     if any(row.summaries[scope.metric].value is not None for row in page):
         elements.heading(
@@ -56,15 +56,15 @@ def _ranking(scope: Scope) -> None:
         elements.chart(figures.interval_plot(page, links=True), "Scores with their intervals")
 
 
-def _name(row: Row) -> Html:
+def _name(row: BoardRow) -> Html:
     name = tag("a", row.submission, href=address.link("entry", entry=row.submission))
     return tag("span", name, tag("small", training_budget(row.entry)))
 
 
 def _spelt_out(page: Board) -> Table:
     """There is room here for the words that a terminal abbreviates."""
-    table = tables.board_table(page)
-    lettered = tuple(f"{letter} = {mark} (" for mark, letter in tables.LETTERS.items())
+    table = boards.board_table(page)
+    lettered = tuple(f"{letter} = {mark} (" for mark, letter in boards.LETTERS.items())
     used = [mark for mark in MARKS if any(mark in row.marks for row in page)]
     key = " ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used)
     return replace(
@@ -114,7 +114,7 @@ def _across(scope: Scope) -> None:
     if chosen:
         across = _mean_ranks(scope.split, tuple(chosen))
         rows = across.rows[controls.rows_shown(len(across.rows), "across-from")]
-        elements.table(tables.across_table(replace(across, rows=rows)))
+        elements.table(boards.across_table(replace(across, rows=rows)))
 
 
 @snapshot.remembered(8)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.data.benchmark import all_benchmarks
+from harness.benchmarks.benchmark import all_benchmarks
 from harness.views import published
 from harness.views.table import Table
 

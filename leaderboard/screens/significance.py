@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from harness.analysis import wording
+from harness.metrics import formatting
 from harness.views.figures import boards as figures
 from harness.views.headlines import who_leads
 
@@ -29,8 +29,8 @@ def show() -> None:
     elements.heading(
         "Every pair",
         f"{board.metric.label} of the row minus the column, in "
-        f"{wording.difference_unit(board.metric)}. Coloured where a paired test is significant at "
-        f"5 %, Holm-adjusted over all pairs of the {ranked:,} ranked entries.",
+        f"{formatting.difference_unit(board.metric)}. Coloured where a paired test is significant "
+        f"at 5 %, Holm-adjusted over all pairs of the {ranked:,} ranked entries.",
     )
     elements.chart(figures.pairs_matrix(board, most), "All pairs")
 

@@ -65,10 +65,10 @@ def _add_entries(numbers: range) -> None:
     results = load_results("crowd", names=["e0"])
     [run] = results.entry("e0").runs
     for number in numbers:
-        noise = np.random.default_rng(number).uniform(0.9, 1, len(results.sample.ids))
+        noise = np.random.default_rng(number).uniform(0.9, 1, len(results.cohort.ids))
         columns = {k: v * noise if k in run.metric_versions else v for k, v in run.columns.items()}
         database.save(
-            results.sample,
+            results.cohort,
             [replace(run, id=f"e{number}", submission=f"e{number}", columns=columns)],
         )
 

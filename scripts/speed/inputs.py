@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from harness.core.parallel import ordered_map
 from harness.files.sources import File, list_files
-from harness.parallel import ordered_map
 
 SIDE = 256
 

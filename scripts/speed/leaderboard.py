@@ -16,7 +16,7 @@ import numpy as np
 
 import harness
 from harness.analysis.loading import load_results
-from harness.data.own import add_dataset
+from harness.benchmarks.own import add_dataset
 from harness.store import database
 from harness.store.folders import run_folder
 from harness.views.overlays import SIDE_PX
@@ -124,7 +124,7 @@ def _add_entries(numbers: range) -> None:
         columns = {k: v * noise if k in run.metric_versions else v for k, v in run.columns.items()}
         copies.append(replace(run, id=f"e{number}", submission=f"e{number}", columns=columns))
         run_folder(f"e{number}").symlink_to(run_folder(run.id))
-    database.save(results.sample, copies)
+    database.save(results.cohort, copies)
 
 
 def _seconds(action: Callable[..., None], *words: str, **choices: str) -> float:

@@ -9,8 +9,9 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
-from harness.data.benchmark import Case, open_benchmark
-from harness.resources import SUBMISSIONS
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.resources import SUBMISSIONS
+from harness.data.case import Case
 from harness.runner.child import ModuleRunner, build_model
 from harness.runner.inputs import model_input
 from harness.runner.process import model_spec

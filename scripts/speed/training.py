@@ -13,7 +13,7 @@ from statistics import median
 import torch
 from torch.nn import functional
 
-from harness.data.benchmark import open_benchmark
+from harness.benchmarks.benchmark import open_benchmark
 from harness.submission.loading import load_submission
 from harness.training import execution
 from harness.training.examples import Examples

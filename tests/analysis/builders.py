@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from harness.analysis.results import Entry, Leak, Results
+from harness.analysis.entries import Entry, Leak, Results
+from harness.core.records import Cohort, Run
 from harness.metrics.registry import metrics_of
-from harness.store.records import Run, Sample
 
 CLEAN = Leak(0, [])
 
@@ -13,9 +13,9 @@ def ids(n):
     return [f"case{i}" for i in range(n)]
 
 
-def sample(n, task="segmentation", benchmark="toy", **fields):
+def cohort(n, task="segmentation", benchmark="toy", **fields):
     ranked_by = "dice" if task == "segmentation" else "auc"
-    return Sample(benchmark, "test", task, ranked_by, "print", ids(n), **fields)
+    return Cohort(benchmark, "test", task, ranked_by, "print", ids(n), **fields)
 
 
 def run(name, seed, columns, keys, **fields):
@@ -50,7 +50,7 @@ def results(*entries, **fields):
     classes = [key.removeprefix("label_") for key in columns if key.startswith("label_")]
     task = "classification" if classes else "segmentation"
     n = len(next(iter(columns.values())))
-    return Results(sample(n, task, classes=classes, **fields), list(entries))
+    return Results(cohort(n, task, classes=classes, **fields), list(entries))
 
 
 def scores(seed, mean, n=200, seeds=1, noise=0.03):

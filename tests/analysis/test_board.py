@@ -7,9 +7,9 @@ import pytest
 from harness.analysis.across import mean_ranks
 from harness.analysis.board import board, standing
 from harness.analysis.compare import compare
-from harness.analysis.results import Leak
+from harness.analysis.entries import Leak
 from harness.analysis.stability import rank_stability
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from tests.analysis.builders import classifier, classifiers, ids, results, scores, segmenter
 
 

@@ -9,10 +9,10 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from harness.analysis.compare import compare
-from harness.analysis.contrast import contrast
 from harness.analysis.conventions import conventions
-from harness.analysis.results import Leak
-from harness.errors import HarnessError
+from harness.analysis.entries import Leak
+from harness.analysis.pair_test import pair_test
+from harness.core.errors import HarnessError
 from tests.analysis.builders import classifier, classifiers, ids, results, scores, segmenter
 
 
@@ -251,7 +251,7 @@ def test_every_classification_metric_tests_the_difference_of_its_values(seeds, p
     for key, metric in made.metrics.items():
         if not key.endswith("_y"):
             a, b = (np.mean([metric.value(run.columns) for run in e.runs]) for e in made.entries)
-            test = contrast(made.sample, *made.entries, metric)
+            test = pair_test(made.cohort, *made.entries, metric)
             assert test.difference == pytest.approx(a - b), key
             assert (test.p < 0.05) == (test.ci[0] > 0 or test.ci[1] < 0), key
 

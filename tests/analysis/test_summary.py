@@ -3,13 +3,13 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
-from harness.analysis.summary import Summary, summarise
+from harness.metrics.summary import Summary, summarise
 from tests.analysis.builders import classifier, classifiers, results, scores, segmenter
 
 
 def summary(entry, key=None) -> Summary:
     made = results(entry)
-    return summarise(made.sample, entry.runs, made.metric(key))
+    return summarise(made.cohort, entry.runs, made.metric(key))
 
 
 def test_one_run():

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from harness.data import fetch
+from harness.benchmarks import fetch
+from harness.core.errors import HarnessError
 from harness.data.catalog import catalog
-from harness.errors import HarnessError
 
 CONTENT = np.random.default_rng(0).bytes(500_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

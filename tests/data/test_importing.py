@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import harness
-from harness.data.benchmark import all_benchmarks, open_benchmark
+from harness.benchmarks.benchmark import all_benchmarks, open_benchmark
 from harness.data.catalog import catalog, id_digest
 from harness.data.official import official_ids
 from tests.support import disc
@@ -64,14 +64,14 @@ def test_known_overlaps_follow_from_the_listed_ids(scored, other, count):
 def test_kvasir_has_the_pinned_splits_and_fingerprints(real):
     for name in ("kvasir", "kvasir-official", "kvasir-pranet"):
         benchmark = open_benchmark(name)
-        assert id_digest(benchmark.sample().ids) == benchmark.spec.test_digest
-        assert benchmark.sample().fingerprint == benchmark.spec.test_fingerprint
+        assert id_digest(benchmark.cohort().ids) == benchmark.spec.test_digest
+        assert benchmark.cohort().fingerprint == benchmark.spec.test_fingerprint
 
 
 def test_a_copy_keeps_splits_subgroups_and_metric(real):
-    sample = open_benchmark("isic2017-small").sample()
-    assert Counter(sample.groups["diagnosis"]) == {"nevus": 393, "melanoma": 117, "keratosis": 90}
-    assert sample.ranked_by == "jaccard"
+    cohort = open_benchmark("isic2017-small").cohort()
+    assert Counter(cohort.groups["diagnosis"]) == {"nevus": 393, "melanoma": 117, "keratosis": 90}
+    assert cohort.ranked_by == "jaccard"
     assert open_benchmark("isic2017-small-diagnosis").classes == [
         "melanoma",
         "seborrheic_keratosis",
@@ -129,7 +129,7 @@ def test_ph2_in_both_layouts(flat, run, shared, tmp_path):
         lines.append(f"|| {name} ||          ||      {2 if number < 40 else number % 2} ||    0 |")
     (root / "PH2_dataset.txt").write_bytes("\r\n".join([*lines, "", "Legends:"]).encode())
     run("data", "import", "ph2", root)
-    assert Counter(open_benchmark("ph2").sample().groups["diagnosis"]) == {
+    assert Counter(open_benchmark("ph2").cohort().groups["diagnosis"]) == {
         "nevus": 160,
         "melanoma": 40,
     }

@@ -3,7 +3,7 @@
 import pytest
 
 import harness
-from harness.data.benchmark import open_benchmark
+from harness.benchmarks.benchmark import open_benchmark
 from tests.support import remedy, value, write_table
 
 
@@ -72,7 +72,7 @@ def test_images_that_belong_together_stay_in_one_split(heading, add):
 
 def test_images_of_no_known_lesion_stand_alone(add):
     add("lesion_id,melanoma", lambda i: f"{'L' if i < 10 else ''},{i % 2}")
-    assert len(set(open_benchmark("c").sample().patients)) == 51
+    assert len(set(open_benchmark("c").cohort().patients)) == 51
 
 
 def test_metadata_adds_to_the_label_tables_split_and_patients(add, tmp_path):
@@ -81,8 +81,8 @@ def test_metadata_adds_to_the_label_tables_split_and_patients(add, tmp_path):
 
     sites = write_table(tmp_path / "sites.csv", "id,site", (f"c{i},s{i % 2}" for i in range(60)))
     add("patient_id,split,melanoma", cells, "--metadata", sites, "--group", "site")
-    sample = open_benchmark("c").sample()
-    assert (len(sample.ids), len(set(sample.patients)), len(set(sample.groups["site"]))) == (
+    cohort = open_benchmark("c").cohort()
+    assert (len(cohort.ids), len(set(cohort.patients)), len(set(cohort.groups["site"]))) == (
         40,
         20,
         2,
@@ -124,7 +124,7 @@ def test_an_unrelated_column_is_noticed_however_the_diagnosis_is_written(heading
 
 def test_images_are_joined_through_every_column_that_groups_them(add):
     add("exam_id,lesion_id,m", lambda i: f"E{i // 3},L{i // 2},{i % 2}")
-    sample = open_benchmark("c").sample()
-    patients = dict(zip(sample.ids, sample.patients, strict=True))
+    cohort = open_benchmark("c").cohort()
+    patients = dict(zip(cohort.ids, cohort.patients, strict=True))
     assert len(set(patients.values())) == 10
     assert all(patients[f"c{i}"] == patients[f"c{i // 6 * 6}"] for i in range(60))

@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from harness.analysis.leakage import own_leak
-from harness.data.benchmark import open_benchmark
+from harness.benchmarks.benchmark import open_benchmark
 from harness.data.likeness import find_copies, look_of
 from scripts.measure_copies import CHANGES, cases_of, misses, saved
 from tests.support import disc, photograph

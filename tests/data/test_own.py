@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import harness
-from harness.data.benchmark import open_benchmark
+from harness.benchmarks.benchmark import open_benchmark
 from tests.support import disc, discs, mean_dice, value, write_masks, write_photographs
 
 
@@ -21,8 +21,8 @@ def test_the_fingerprint_is_of_the_truth_and_not_of_its_files(run, toy, tmp_path
         "--masks",
         write_masks(tmp_path / "again", renamed, lambda p, m: np.save(p, m)),
     )
-    fingerprint = open_benchmark("toy").sample().fingerprint
-    assert open_benchmark("again").sample().fingerprint == fingerprint
+    fingerprint = open_benchmark("toy").cohort().fingerprint
+    assert open_benchmark("again").cohort().fingerprint == fingerprint
     # Stored runs are compared by fingerprint, so its definition must never drift.
     assert fingerprint[:16] == "98ea90d0acab41e3"
 
@@ -49,10 +49,10 @@ def test_splits_keep_a_patients_images_together(run, tmp_path):
         "jaccard",
     )
     benchmark = open_benchmark("own")
-    patients = [set(benchmark.sample(split).patients) for split in ("train", "val", "test")]
+    patients = [set(benchmark.cohort(split).patients) for split in ("train", "val", "test")]
     assert [len(each) for each in patients] == [5, 2, 3]
     assert len(set.union(*patients)) == 10
-    assert len(set(benchmark.sample().groups["site"])) == 2
+    assert len(set(benchmark.cohort().groups["site"])) == 2
     assert benchmark.spec.ranked_by == "jaccard"
 
 

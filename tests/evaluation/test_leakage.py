@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.data.image_sets import pinned
+from harness.benchmarks.image_sets import pinned
 from harness.data.official import official_ids
 from harness.submission.training_data import resolve_training_data
 from tests.support import (

@@ -16,7 +16,7 @@ from matplotlib.image import imsave
 from PIL import Image
 from torchvision.utils import save_image
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.files.encoding import Encoding
 from harness.files.levels import Raster
 from harness.files.masks import decide

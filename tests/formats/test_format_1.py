@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from harness.hashing import hash_file
+from harness.core.hashing import hash_file
 from harness.report.verifying import verify
 from harness.store import database, migrations
 from harness.submission.checkpoints import RECORD, checkpoint_folder, find_checkpoints

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from harness.core.resources import SUBMISSIONS
 from harness.data import synthetic
-from harness.resources import SUBMISSIONS
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from harness.data.benchmark import Benchmark
+from harness.benchmarks.benchmark import Benchmark
 from harness.evaluation.options import Options
 from harness.jobs import spread
+from harness.jobs.job import Job
 from harness.jobs.local import local_gpus
 from harness.jobs.reproduce import reproduction
-from harness.jobs.task import Task
 from harness.runner.settings import RunSettings
 from harness.store.connection import database_path
 from harness.submission.loading import load_submission
@@ -54,7 +54,7 @@ def test_reproduce_explains_what_it_lacks(run, tiny):
 
 
 def test_a_task_leaves_the_database_alone(tiny):
-    task = Task(load_submission(tiny("mine")), (Options(split="val"),))
+    task = Job(load_submission(tiny("mine")), (Options(split="val"),))
     assert not task.is_done()
     assert task() is None
     assert task.is_done()

@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.jobs.slurm import _sbatch_options
 
 TOOLS = ("unshare", "nsenter", "ip", "munged", "slurmctld", "slurmd", "sbatch")

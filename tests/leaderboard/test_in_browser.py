@@ -8,7 +8,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from harness.resources import ROOT
+from harness.core.resources import ROOT
 from scripts.browser import Visitor, served
 from tests.leaderboard.inputs import HOSTILE, write_maps
 from tests.support import COMMAND

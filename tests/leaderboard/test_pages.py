@@ -11,9 +11,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import harness
-from harness import resources
 from harness.analysis import loading
-from harness.data.own import add_dataset
+from harness.benchmarks.own import add_dataset
+from harness.core import resources
 from harness.store import database, folders
 from leaderboard.navigation import PAGES
 from tests.support import rows
@@ -45,7 +45,7 @@ class Page:
 def copies_of(name, benchmark, names, **changes):
     results = loading.load_results(benchmark, names=[name])
     run = results.entry(name).runs[0]
-    return results.sample, [replace(run, id=n, submission=n, **changes) for n in names]
+    return results.cohort, [replace(run, id=n, submission=n, **changes) for n in names]
 
 
 @pytest.mark.parametrize("title", [t for t in PAGES if t not in ("Reported", "Benchmarks")])
@@ -127,8 +127,8 @@ def test_a_large_photograph_is_sent_as_a_small_preview(tmp_path):
 
 
 def test_a_shipped_entry_shows_its_budget_and_has_no_predictions(filled, tmp_path, monkeypatch):
-    sample, [run] = copies_of("fair", "discs", ["net"], provenance={"training": TRAINING})
-    folders.write_run(tmp_path / "discs/net/seed-0", sample, run)
+    cohort, [run] = copies_of("fair", "discs", ["net"], provenance={"training": TRAINING})
+    folders.write_run(tmp_path / "discs/net/seed-0", cohort, run)
     monkeypatch.setattr(resources, "SHIPPED_RUNS", tmp_path)
     budget = "2 epochs of 900 images at 128 × 96, recipe short, 0:01:15 a seed on CPU"
 

@@ -4,7 +4,7 @@ import pytest
 from streamlit import net_util
 from streamlit.web import cli as streamlit_cli
 
-from harness import serving
+from harness.cli import server
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def launches(monkeypatch):
     """The arguments that Streamlit would have been started with."""
     seen = []
     monkeypatch.setattr(streamlit_cli, "main", lambda words, **_: seen.append(words))
-    monkeypatch.setattr(serving, "_announce", lambda *_: None)
+    monkeypatch.setattr(server, "_announce", lambda *_: None)
     for lookup in ("get_external_ip", "get_internal_ip"):
         monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("looked up an address"))
     return seen
@@ -38,7 +38,7 @@ def test_the_server_is_private_by_default(run, launches):
 
 
 def test_listening_everywhere_warns_and_still_checks_names(run, launches, monkeypatch):
-    monkeypatch.setattr(serving, "free_port", lambda host, port: 8501)
+    monkeypatch.setattr(server, "free_port", lambda host, port: 8501)
     assert "no login" in run("serve", "--host", "0.0.0.0", "--allow-host", "board.example").err
     allowed = {word.partition("=")[2] for word in launches[0] if "allowedHosts" in word}
     assert {"board.example", socket.gethostname()} <= allowed
@@ -51,8 +51,8 @@ def test_a_taken_port_is_refused_when_asked_for(run, launches, taken):
 
 
 def test_a_taken_port_is_passed_over_by_default(monkeypatch, taken):
-    monkeypatch.setattr(serving, "FIRST_PORT", taken)
-    assert taken < serving.free_port("127.0.0.1") < taken + serving.PORTS_TRIED
+    monkeypatch.setattr(server, "FIRST_PORT", taken)
+    assert taken < server.free_port("127.0.0.1") < taken + server.PORTS_TRIED
 
 
 def test_the_demo_ends_in_the_leaderboard(run, launches, monkeypatch):

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from harness.resources import SUBMISSIONS
+from harness.core.resources import SUBMISSIONS
 from harness.runner.child import build_model, select_output
 from harness.submission.loading import load_submission
 from harness.training.recipe import load_recipe, recipe_names

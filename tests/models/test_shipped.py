@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import harness
-from harness import resources
 from harness.analysis.loading import default_benchmarks, stored_benchmarks
+from harness.core import resources
+from harness.core.records import Run
 from harness.data.catalog import catalog
 from harness.metrics.segmentation import METRICS
 from harness.store import folders, shipped
-from harness.store.records import Run
 from tests.support import discs, mean_dice, row_of, rows, value, write_masks
 
 SHIPPED_DICE = {
@@ -37,8 +37,8 @@ def test_shipped_weights_give_the_shipped_scores_and_masks_on_each_image(run, re
         for name in ("inception-unet", "shipped/inception-unet")
     )
     assert ours == pytest.approx(theirs, abs=1e-3)
-    sample, kept = next(e for e in shipped.runs("isic2017-small") if "inception" in e[1].submission)
-    areas = [shipped.read_mask(kept, case_id).sum() for case_id in sample.ids]
+    cohort, kept = next(e for e in shipped.runs("isic2017-small") if "inception" in e[1].submission)
+    areas = [shipped.read_mask(kept, case_id).sum() for case_id in cohort.ids]
     assert areas == (kept.columns["tp"] + kept.columns["fp"]).tolist()
 
 
@@ -47,10 +47,10 @@ def test_a_boards_runs_share_their_truth_metrics_and_recipe(name):
     found = shipped.runs(name)
     assert len(found) == len(list((resources.SHIPPED_RUNS / name).glob("*/seed-*")))
     assert len({run.fingerprint for _, run in found}) == 1
-    for sample, run in found:
+    for cohort, run in found:
         assert run.metric_versions == {key: METRICS[key].version for key in run.metric_versions}
         assert "latency_ms" not in run.provenance
-        assert name != "ph2" or "diagnosis" not in sample.groups
+        assert name != "ph2" or "diagnosis" not in cohort.groups
     trainings = [run.provenance["training"] for _, run in found if "training" in run.provenance]
     for key in ("recipe_values", "input_size", "images"):
         assert all(each[key] == trainings[0][key] for each in trainings)
@@ -75,10 +75,10 @@ def test_an_empty_workspace_shows_every_shipped_board(run):
 
 def test_shipped_masks_are_scored_once_on_the_truth_that_is_here(run, toy, tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "SHIPPED_RUNS", tmp_path / "shipped")
-    sample, folder = harness.board("toy").sample, tmp_path / "shipped/small/net/seed-0"
+    cohort, folder = harness.board("toy").cohort, tmp_path / "shipped/small/net/seed-0"
     predicted = discs(shift=2)
-    folders.write_run(folder, sample, Run("", "net", "small", "test", 0, "", "", "other truth", ""))
-    (folder / shipped.MASKS).write_bytes(shipped.pack_masks([predicted[i] for i in sample.ids]))
+    folders.write_run(folder, cohort, Run("", "net", "small", "test", 0, "", "", "other truth", ""))
+    (folder / shipped.MASKS).write_bytes(shipped.pack_masks([predicted[i] for i in cohort.ids]))
     (tmp_path / "shipped/small/about.toml").write_text('stands_in_for = "toy"')
     first, second = (run("board", "-b", "toy", "--json") for _ in range(2))
     assert first.json[0]["metrics"]["dice"]["value"] == pytest.approx(mean_dice(toy, predicted))

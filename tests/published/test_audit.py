@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from harness.files.sources import single_file
 from harness.published.audit import audit
 from harness.published.papers import papers, reported_rows
-from harness.published.printed import Printed, Row
+from harness.published.printed import Printed, PrintedRow
 from harness.published.reading import read_printed
 
 
@@ -87,7 +87,7 @@ def test_the_shipped_figures_are_the_transcribed_ones(shared):
 
 def row(task="", subgroup="", n=None, **scores):
     printed = {key: Printed(Decimal(text)) for key, text in scores.items()}
-    return Row(model="m", task=task, subgroup=subgroup, n=n, scores=printed)
+    return PrintedRow(model="m", task=task, subgroup=subgroup, n=n, scores=printed)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def printed_rows(values, groups, digits, task, positives=None):
                 scores[key] = Printed(rounded(part.mean()), sd)
         counts = {"n": int(keep.sum()), "seeds": len(matrix)}
         counts |= {} if positives is None else {"positives": int(positives[keep].sum())}
-        rows.append(Row(model="m", task=task, subgroup=name, scores=scores, **counts))
+        rows.append(PrintedRow(model="m", task=task, subgroup=name, scores=scores, **counts))
     return rows
 
 
@@ -230,11 +230,11 @@ def test_the_command_lists_the_certain_first(run):
 
 def test_real_results_are_not_flagged(real_results):
     for results in real_results:
-        sample = results.sample
+        cohort = results.cohort
         keys = ["dice", "jaccard", "accuracy", "sensitivity", "specificity", "precision", "mcc"]
         for entry in results.entries:
             values = {key: entry.matrix(key) for key in keys}
-            for groups in sample.groups.values():
+            for groups in cohort.groups.values():
                 for digits in range(18):
                     rows = printed_rows(values, np.array(groups), digits, "segmentation")
                     assert audit(rows) == []

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from harness.analysis.entries import Leak
 from harness.analysis.loading import load_results
-from harness.analysis.results import Leak
 from harness.metrics.registry import metrics_of
 from harness.report import citations, drawing
 from harness.report.content import Content, Setting
@@ -31,7 +31,7 @@ def text(path):
 
 
 def content(results, columns=(), **more):
-    metric = results.sample.ranked_by
+    metric = results.cohort.ranked_by
     return Content(
         results, Setting(release="0", metric=metric, columns=columns, left_out=0, **more)
     )
@@ -58,7 +58,7 @@ def test_the_table_is_the_mean_and_sd_of_the_scores(report):
 
 def test_the_methods_say_what_was_done(report):
     said = text(report / "methods.md")
-    fingerprint = load_results().sample.fingerprint[:12]
+    fingerprint = load_results().cohort.fingerprint[:12]
     for fact in ("24 test images", fingerprint, "2TP / (2TP + FP + FN)", "Holm", "3 pairs"):
         assert fact in said
     assert r"2 for my\_net; 1 for rival and weak" in said
@@ -110,11 +110,11 @@ def awkward(study, tmp_path):
     entries = [
         renamed(first, "a_b 50% R&D $1 #2", provenance={"citation": CITATION}),
         renamed(second, "=1+1</script><i>", description="<img src=x>"),
-        replace(renamed(third, r"@\input{x}|^~"), leak=Leak(2, results.sample.ids[:2]), tries=3),
+        replace(renamed(third, r"@\input{x}|^~"), leak=Leak(2, results.cohort.ids[:2]), tries=3),
     ]
-    sample = replace(results.sample, ids=[*results.sample.ids[:-1], "-2+3"])
+    cohort = replace(results.cohort, ids=[*results.cohort.ids[:-1], "-2+3"])
     columns = [key for key, metric in results.metrics.items() if first.has(metric)]
-    write_report(content(replace(results, sample=sample, entries=entries), columns), tmp_path)
+    write_report(content(replace(results, cohort=cohort, entries=entries), columns), tmp_path)
     return tmp_path
 
 

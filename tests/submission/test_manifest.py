@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.submission.identity import version_of
 from harness.submission.loading import load_submission
 from harness.submission.manifest import Manifest, Model

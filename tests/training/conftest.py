@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.data.benchmark import open_benchmark
-from harness.data.own import add_dataset
+from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.own import add_dataset
 from harness.submission.loading import load_submission
 from harness.training.plan import Plan
 

@@ -7,7 +7,7 @@ from monai.losses import DiceLoss
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.submission.loading import load_submission
 from harness.submission.manifest import Model
 from harness.training.augment import augment

@@ -10,16 +10,16 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from harness.data.benchmark import open_benchmark
-from harness.errors import HarnessError
-from harness.hashing import hash_json
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.core.workspace import home, lock
 from harness.submission.checkpoints import RECORD, WEIGHTS
 from harness.submission.loading import load_submission
 from harness.training import execution, progress
 from harness.training.learner import Learner
 from harness.training.plan import Plan
 from harness.training.train import train
-from harness.workspace import home, lock
 
 NETWORK = """
 import os, time, torch

@@ -11,7 +11,7 @@ from harness.analysis.board import board
 from harness.analysis.cliques import cliques
 from harness.analysis.compare import compare
 from harness.analysis.curves import class_curve, confusion, pixel_curve
-from harness.analysis.results import Leak
+from harness.analysis.entries import Leak
 from harness.analysis.stability import rank_stability
 from harness.metrics.mask import Mask
 from harness.views import overlays
@@ -66,7 +66,7 @@ def test_the_cost_line_passes_by_what_is_dearer_and_worse(field):
 @pytest.mark.parametrize("key", ["dice", "hd95"])
 def test_paired_figures_count_wins_as_the_verdict_does(field, key):
     verdict, (a, b) = compare(field, "a", "b", key), field.entries[:2]
-    points = pairs.paired_scatter(field.sample, a, b, verdict.metric).data
+    points = pairs.paired_scatter(field.cohort, a, b, verdict.metric).data
     assert [len(trace.x) for trace in points] == [verdict.wins, verdict.losses, verdict.ties]
     bars = pairs.differences_plot(a, b, verdict.metric).data
     assert [trace.y.sum() for trace in bars] == [verdict.wins, verdict.losses]
@@ -85,7 +85,7 @@ def test_names_are_not_read_as_markup():
         boards.interval_plot(ranked),
         boards.pairs_matrix(ranked),
         boards.stability_plot(rank_stability(ranked)),
-        pairs.paired_scatter(pair.sample, a, b, ranked.metric),
+        pairs.paired_scatter(pair.cohort, a, b, ranked.metric),
         pairs.differences_plot(a, b, ranked.metric),
         pairs.forest_plot(compare(pair, name, "b").secondary, name, "b"),
         pairs.seeds_plot([a, b], ranked.metric),

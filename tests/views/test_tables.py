@@ -9,10 +9,10 @@ from rich.console import Console
 from harness.analysis.across import mean_ranks
 from harness.analysis.board import board
 from harness.analysis.compare import compare
-from harness.analysis.results import Leak
+from harness.analysis.entries import Leak
 from harness.analysis.stability import rank_stability
 from harness.views import formats, verdicts
-from harness.views.tables import across_table, board_table, stability_table
+from harness.views.boards import across_table, board_table, stability_table
 from tests.analysis.builders import classifiers, ids, results, scores, segmenter
 
 AWKWARD = ["=1+1", "+a_b%c&d", "-x|y", "@[bold]*z* <b>", "\\input{x}$#^~"]

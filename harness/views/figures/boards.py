@@ -3,10 +3,10 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis import wording
-from harness.analysis.board import Board, Row
+from harness.analysis.board import Board, BoardRow
 from harness.analysis.cliques import cliques
 from harness.analysis.stability import Stability
+from harness.metrics import formatting
 from harness.stats.mean_test import ALPHA
 from harness.views.figures import theme
 from harness.views.figures.theme import BLUE, GREY, ORANGE, faint, hover
@@ -24,7 +24,7 @@ def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Fig
     metric = board.metric
     rows = [row for row in board if row.summaries[metric.key].value is not None][:most]
     drawn = theme.rows_figure(
-        [row.submission for row in rows], f"{wording.heading(metric)}, with 95 % interval"
+        [row.submission for row in rows], f"{formatting.heading(metric)}, with 95 % interval"
     )
     standings = _standings(board, rows)
     for name, colour, symbol in dict.fromkeys(standings):
@@ -46,7 +46,7 @@ def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Fig
     return drawn.update_layout(showlegend=True)
 
 
-def _add_links(drawn: go.Figure, board: Board, rows: list[Row]) -> None:
+def _add_links(drawn: go.Figure, board: Board, rows: list[BoardRow]) -> None:
     ranked = [board.ranking.names.index(row.submission) for row in rows if row.rank]
     if not (spans := cliques(board.ranking.p[np.ix_(ranked, ranked)])):
         return
@@ -64,11 +64,11 @@ def _add_links(drawn: go.Figure, board: Board, rows: list[Row]) -> None:
     drawn.update_layout(xaxis_domain=[0, edge], xaxis2=lanes)
 
 
-def _standings(board: Board, rows: list[Row]) -> list[tuple[str, str, str]]:
+def _standings(board: Board, rows: list[BoardRow]) -> list[tuple[str, str, str]]:
     """Each row's legend entry, colour and symbol."""
     level = set(board.ranking.level_with_leader)
 
-    def standing(row: Row) -> tuple[str, str, str]:
+    def standing(row: BoardRow) -> tuple[str, str, str]:
         if not row.rank:
             return "Leaked, not ranked", ORANGE, "x"
         if board.ranking.untested:
@@ -82,47 +82,47 @@ def _standings(board: Board, rows: list[Row]) -> list[tuple[str, str, str]]:
     return [standing(row) for row in rows]
 
 
-def _score(board: Board, row: Row) -> float:
-    return wording.scaled(row.summaries[board.metric.key].value or 0, board.metric)
+def _score(board: Board, row: BoardRow) -> float:
+    return formatting.scaled(row.summaries[board.metric.key].value or 0, board.metric)
 
 
-def _interval(board: Board, row: Row) -> tuple[float, float]:
+def _interval(board: Board, row: BoardRow) -> tuple[float, float]:
     if (ci := row.summaries[board.metric.key].ci) is None:
         return _score(board, row), _score(board, row)
-    return wording.scaled(ci[0], board.metric), wording.scaled(ci[1], board.metric)
+    return formatting.scaled(ci[0], board.metric), formatting.scaled(ci[1], board.metric)
 
 
-def _described(board: Board, row: Row) -> str:
+def _described(board: Board, row: BoardRow) -> str:
     summary = row.summaries[board.metric.key]
-    lines = [row.submission, wording.stated(summary.value or 0, board.metric)]
+    lines = [row.submission, formatting.stated(summary.value or 0, board.metric)]
     if summary.ci:
         lines.append("95 % interval {:.2f} to {:.2f}".format(*_interval(board, row)))
     if row.rank_range:
-        lines.append(f"Rank {row.rank} ({wording.rank_range(*row.rank_range)})")
+        lines.append(f"Rank {row.rank} ({formatting.rank_range(*row.rank_range)})")
     return hover(*lines)
 
 
 def pairs_matrix(board: Board, most: int = MOST) -> go.Figure:
-    """Row minus column, coloured where the difference survives Holm's adjustment."""
+    """BoardRow minus column, coloured where the difference survives Holm's adjustment."""
     ranking, metric = board.ranking, board.metric
     names = ranking.names[:most]
     gaps, p = ranking.differences[:most, :most], ranking.p[:most, :most]
     outcomes = np.sign(gaps) * (p < ALPHA) * (1 if metric.higher_is_better else -1)
     np.fill_diagonal(outcomes, np.nan)
     key = {
-        "Row is worse": faint(ORANGE, 0.55),
+        "BoardRow is worse": faint(ORANGE, 0.55),
         "Not told apart": faint(GREY, 0.14),
-        "Row is better": faint(BLUE, 0.55),
+        "BoardRow is better": faint(BLUE, 0.55),
     }
 
     def label(row: int, column: int) -> str:
-        return "" if row == column else wording.signed(gaps[row, column], metric)
+        return "" if row == column else formatting.signed(gaps[row, column], metric)
 
     def described(row: int, column: int) -> str:
         return hover(
             f"{names[row]} minus {names[column]}",
-            f"{label(row, column)} {wording.difference_unit(metric)}",
-            ranking.untested or f"Holm-adjusted {wording.p_equals(p[row, column])}",
+            f"{label(row, column)} {formatting.difference_unit(metric)}",
+            ranking.untested or f"Holm-adjusted {formatting.p_equals(p[row, column])}",
         )
 
     places = range(len(names))
@@ -169,7 +169,7 @@ def _grid(rows: list[str], columns: list[str], x: str = "") -> go.Figure:
     return drawn.update_xaxes(theme.ticks_of(columns), range=[-0.5, len(columns) - 0.5])
 
 
-def with_cost(board: Board, cost: str) -> list[Row]:
+def with_cost(board: Board, cost: str) -> list[BoardRow]:
     """The ranked rows for which one of COSTS was measured."""
     return [row for row in board if row.rank and getattr(row, cost)]
 
@@ -181,7 +181,7 @@ def cost_plot(board: Board, cost: str) -> go.Figure:
     scores = np.array([_score(board, row) for row in rows])
     ranks = np.array([row.rank for row in rows])
     unbeaten = ranks == np.minimum.accumulate(ranks)
-    drawn = theme.figure(COSTS[cost], wording.heading(board.metric))
+    drawn = theme.figure(COSTS[cost], formatting.heading(board.metric))
     line = theme.GUIDE | {"shape": "hv"}
     drawn.add_scatter(x=costs[unbeaten], y=scores[unbeaten], mode="lines", line=line)
     labelled = unbeaten | (len(rows) <= _MOST_LABELLED)

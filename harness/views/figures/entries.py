@@ -3,11 +3,11 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis import wording
 from harness.analysis.cases import case_metric, case_scores, lesion_shares
-from harness.analysis.results import Entry
+from harness.analysis.entries import Entry
+from harness.core.records import Cohort, Run
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.store.records import Run, Sample
 from harness.views.figures import theme
 from harness.views.figures.theme import BLUE, shown, text
 
@@ -16,20 +16,20 @@ def distribution_plot(entry: Entry, metric: Metric) -> go.Figure:
     unit = case_metric(metric)
     scores = shown(case_scores(entry, metric), unit).round(6)  # a narrower range cannot be binned
     counts, edges = np.histogram(scores, bins=30)
-    drawn = theme.figure(wording.heading(unit), "Images")
+    drawn = theme.figure(formatting.heading(unit), "Images")
     drawn.add_bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, marker_color=BLUE, hoverinfo="x+y")
     return drawn.update_layout(bargap=0.08)
 
 
-def size_plot(sample: Sample, entry: Entry, metric: Metric) -> go.Figure:
+def size_plot(cohort: Cohort, entry: Entry, metric: Metric) -> go.Figure:
     """A segmenter's score against the size of the true lesion. A log axis omits empty masks."""
-    drawn = theme.figure("Lesion size (% of the image)", wording.heading(metric))
+    drawn = theme.figure("Lesion size (% of the image)", formatting.heading(metric))
     drawn.add_scatter(
         x=100 * lesion_shares(entry),
         y=shown(case_scores(entry, metric), metric),
         mode="markers",
         marker={"color": BLUE, "size": 6, "opacity": 0.55},
-        hovertext=[text(case_id) for case_id in sample.ids],
+        hovertext=[text(case_id) for case_id in cohort.ids],
         hovertemplate="%{hovertext}<br>%{y:.2f} at %{x:.2f} % of the image<extra></extra>",
     )
     return drawn.update_xaxes(type="log", tickvals=[0.01, 0.1, 0.3, 1, 3, 10, 30, 100])

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis import wording
 from harness.analysis.cases import PROBABILITY_ERROR, case_metric, case_scores
-from harness.analysis.contrast import Contrast
-from harness.analysis.evidence import run_values
-from harness.analysis.results import Entry
+from harness.analysis.entries import Entry
+from harness.analysis.pair_test import PairTest
+from harness.core.records import Cohort
+from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.store.records import Sample
+from harness.metrics.testable import run_values
 from harness.views.figures import theme
 from harness.views.figures.theme import BLUE, GREY, ORANGE, hover, shortened, shown, text
 
 _BINS_A_SIDE = 20
 
 
-def paired_scatter(sample: Sample, a: Entry, b: Entry, metric: Metric) -> go.Figure:
+def paired_scatter(cohort: Cohort, a: Entry, b: Entry, metric: Metric) -> go.Figure:
     """A point for each image, with A upwards."""
     unit = case_metric(metric)
     first, second = (shown(case_scores(entry, metric), unit) for entry in (a, b))
-    x, y = (f"{shortened(entry.name)}: {wording.heading(unit)}" for entry in (b, a))
+    x, y = (f"{shortened(entry.name)}: {formatting.heading(unit)}" for entry in (b, a))
     drawn = theme.figure(x, y, height=380)
     for name, colour, won in _winners(a, b, first - second, unit):
         drawn.add_scatter(
@@ -31,7 +31,7 @@ def paired_scatter(sample: Sample, a: Entry, b: Entry, metric: Metric) -> go.Fig
             name=name,
             mode="markers",
             marker={"color": colour, "size": 6, "opacity": 0.65},
-            hovertext=[text(sample.ids[position]) for position in np.flatnonzero(won)],
+            hovertext=[text(cohort.ids[position]) for position in np.flatnonzero(won)],
             hovertemplate="%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>",
         )
     low, high = min(first.min(), second.min()), max(first.max(), second.max())
@@ -43,7 +43,7 @@ def differences_plot(a: Entry, b: Entry, metric: Metric) -> go.Figure:
     unit = case_metric(metric)
     gaps = shown(case_scores(a, metric) - case_scores(b, metric), unit)
     edges = np.linspace(-1, 1, 2 * _BINS_A_SIDE + 1) * (np.abs(gaps).max() or 1)
-    title = f"{unit.label}, A − B ({wording.difference_unit(unit)})"
+    title = f"{unit.label}, A − B ({formatting.difference_unit(unit)})"
     drawn = theme.figure(title, "Images", height=380)
     for name, colour, won in _winners(a, b, gaps, unit)[:2]:
         counts, _ = np.histogram(gaps[won], edges)
@@ -63,7 +63,7 @@ def _winners(
     ]
 
 
-def forest_plot(rows: Sequence[Contrast], a: str, b: str) -> go.Figure:
+def forest_plot(rows: Sequence[PairTest], a: str, b: str) -> go.Figure:
     """A minus B with its interval, for subgroups or for metrics of one unit."""
     rows = [row for row in rows if row.difference is not None]
     labels = [
@@ -72,7 +72,7 @@ def forest_plot(rows: Sequence[Contrast], a: str, b: str) -> go.Figure:
         else row.metric.label + ("" if row.metric.higher_is_better else " ↓")
         for row in rows
     ]
-    unit = f" ({wording.difference_unit(rows[0].metric)})" if rows else ""
+    unit = f" ({formatting.difference_unit(rows[0].metric)})" if rows else ""
     drawn = theme.rows_figure(labels, f"A − B{unit}, with 95 % interval")
     looks = {
         "better": (f"{shortened(a)} is better", BLUE, "diamond"),
@@ -85,7 +85,7 @@ def forest_plot(rows: Sequence[Contrast], a: str, b: str) -> go.Figure:
     for outcome, (name, colour, symbol) in looks.items():
         if not (group := {i: row for i, row in enumerate(rows) if outcomes[i] == outcome}):
             continue
-        gaps = [wording.scaled(row.difference or 0, row.metric) for row in group.values()]
+        gaps = [formatting.scaled(row.difference or 0, row.metric) for row in group.values()]
         intervals = [
             tuple(shown(np.array(row.ci), row.metric)) if row.ci else (gap, gap)
             for row, gap in zip(group.values(), gaps, strict=True)
@@ -104,16 +104,16 @@ def forest_plot(rows: Sequence[Contrast], a: str, b: str) -> go.Figure:
     return drawn.update_layout(showlegend=True)
 
 
-def _described(label: str, row: Contrast) -> str:
-    gap = wording.signed(row.difference or 0, row.metric)
+def _described(label: str, row: PairTest) -> str:
+    gap = formatting.signed(row.difference or 0, row.metric)
     if row.ci is None:
         return hover(label, gap, row.untested)
-    return hover(label, f"{gap} ({wording.signed_interval(row.ci, row.metric)})")
+    return hover(label, f"{gap} ({formatting.signed_interval(row.ci, row.metric)})")
 
 
 def seeds_plot(entries: Sequence[Entry], metric: Metric) -> go.Figure:
     """Each run's score, and a bar at their mean."""
-    drawn = theme.rows_figure([entry.name for entry in entries], wording.heading(metric), 44)
+    drawn = theme.rows_figure([entry.name for entry in entries], formatting.heading(metric), 44)
     for place, (entry, colour) in enumerate(zip(entries, theme.SIDES, strict=False)):
         if (values := run_values(entry.runs, metric)) is None:
             continue

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis.wording import scaled
 from harness.metrics.declaration import Metric
+from harness.metrics.formatting import scaled
 
 # Mid-tones near Okabe and Ito's, so that no colour depends on the page behind it.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#2B86C9", "#E08A00", "#009E73", "#CC79A7", "#8A919C"

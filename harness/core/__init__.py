@@ -1,0 +1,1 @@
+"""What every layer uses: errors, the workspace, hashes, logging and the records of runs."""

@@ -1,0 +1,84 @@
+"""Work for another process, which writes its checkpoint and run folders but not the database."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from harness.benchmarks.benchmark import open_benchmark
+from harness.core.errors import HarnessError
+from harness.core.hashing import hash_json
+from harness.evaluation.benchmark_choice import choose_benchmarks
+from harness.evaluation.evaluate import score_only
+from harness.evaluation.options import Options
+from harness.evaluation.plan import plan as planned_runs
+from harness.evaluation.runs import is_made
+from harness.submission.identity import version_of
+from harness.submission.loading import Submission
+
+if TYPE_CHECKING:
+    from harness.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Training:
+    benchmark: str
+    recipe: str
+    seed: int
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class Job:
+    submission: Submission
+    evaluations: tuple[Options, ...]
+    training: Training | None = None
+    """To be done before the evaluations."""
+
+    def __str__(self) -> str:
+        if not (training := self.training):
+            return self.submission.entry_name()
+        name = self.submission.entry_name(training.recipe)
+        return f"{name} on {training.benchmark}, seed {training.seed}"
+
+    def __call__(self) -> str | None:
+        """Does the work, and returns what went wrong, if anything did."""
+        try:
+            if self.training:
+                from harness.training.train import train
+
+                train(self.plan(), self.training.device)
+            for options in self.evaluations:
+                score_only(self.submission, options)
+        except (HarnessError, OSError) as error:
+            return str(error)
+        return None
+
+    def key(self) -> str:
+        """The same whenever the same command is repeated."""
+        submission = self.submission
+        identity = (submission.folder, submission.entry_name(), version_of(submission))
+        return hash_json(*identity, self.evaluations, self.training)[:20]
+
+    def plan(self) -> "Plan":
+        from harness.training.plan import Plan  # `eval` alone starts faster without it
+
+        assert self.training
+        benchmark = open_benchmark(self.training.benchmark)
+        return Plan(self.submission, benchmark, self.training.recipe, self.training.seed)
+
+    def needs_training(self) -> bool:
+        return bool(self.training) and not self.plan().finished_record()
+
+    def is_done(self) -> bool:
+        return not self.needs_training() and all(map(self._is_scored, self.evaluations))
+
+    def _is_scored(self, options: Options) -> bool:
+        for benchmark in choose_benchmarks(self.submission, options):
+            cohort = benchmark.cohort(options.split)
+            for entry in planned_runs(self.submission, benchmark, options):
+                if not all(is_made(run, cohort) for run in entry):
+                    return False
+        return True
+
+
+Finished = tuple[Job, str | None]
+"""A job, with what went wrong in it."""

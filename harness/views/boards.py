@@ -1,0 +1,194 @@
+"""The tables of a board. `harness.views.formats` writes them out."""
+
+from harness.analysis import verdict_text
+from harness.analysis.across import Across
+from harness.analysis.board import MARKS, Board, BoardRow
+from harness.analysis.ranking import Ranking, rank
+from harness.analysis.stability import Stability
+from harness.core.errors import counted, listed
+from harness.core.records import Cohort
+from harness.metrics import formatting
+from harness.metrics.declaration import Metric
+from harness.metrics.summary import Summary
+from harness.metrics.testable import RELIABLE_UNITS
+from harness.views.headlines import shipped_notes
+from harness.views.table import LEVEL_MARK, MISSING, Cell, Column, Table, Value, plain_column
+
+LETTERS = dict(zip(MARKS, "LUTWRSPIN", strict=True))
+RANKS_SHOWN = 8
+
+
+def context(cohort: Cohort) -> dict[str, Value]:
+    return {
+        "benchmark": cohort.benchmark,
+        "split": cohort.split,
+        "synthetic": cohort.synthetic,
+    }
+
+
+def board_table(board: Board, *, paper: bool = False) -> Table:
+    """For a paper: scores only, and the best of every column marked, each by its own tests."""
+    rows, (metric, *others) = board.rows, board.columns
+    columns = [
+        Column("Rank", [_rank_cell(row) for row in rows]),
+        plain_column("Entry", "submission", [row.submission for row in rows]),
+        _score_column(board, metric, board.ranking),
+    ]
+    if not paper:
+        cells = [_interval_cell(row.summaries[metric.key]) for row in rows]
+        columns.append(Column("95 % CI", cells))
+    for other in others:
+        columns.append(_score_column(board, other, rank(board.results, other) if paper else None))
+    columns.append(plain_column("Seeds", "seeds", [row.seeds for row in rows]))
+    if not paper:
+        columns += _detail_columns(board)
+    columns.append(Column("Marks", [_marks_cell(row) for row in rows], numeric=False))
+
+    title = f"{_subject(board)}, ranked by {metric.label}"
+    title += "" if metric.higher_is_better else " (lower is better)"
+    about = {"subgroup": board.subgroup, "n": len(board.cohort.ids), "ranked_by": metric.key}
+    return Table(title, columns, _notes(board, columns), context(board.cohort) | about)
+
+
+def _subject(board: Board) -> str:
+    subgroup = f", {board.subgroup}" if board.subgroup else ""
+    return f"{formatting.place(board.cohort)}{subgroup}: {counted(len(board.cohort.ids), 'image')}"
+
+
+def _rank_cell(row: BoardRow) -> Cell:
+    best, worst = row.rank_range or (None, None)
+    values = {"rank": row.rank, "rank_best": best, "rank_worst": worst}
+    if best is None or worst is None:
+        return Cell("leaked" if row.leaked else MISSING, values)
+    return Cell(f"{row.rank} ({formatting.rank_range(best, worst)})", values)
+
+
+def _score_column(board: Board, metric: Metric, ranking: Ranking | None) -> Column:
+    best = set(ranking.leaders if ranking else ())
+    level = set(ranking.level_with_leader if ranking else ())
+    cells = []
+    for row in board:
+        summary = row.summaries.get(metric.key, Summary(metric, None, 0))
+        spread = summary.sd if board.cohort.task == "segmentation" else summary.sd_seeds
+        numbers = [formatting.score(x, metric) for x in (summary.value, spread) if x is not None]
+        values = {metric.key: summary.value, f"{metric.key}_sd": summary.sd}
+        cells.append(
+            Cell(
+                " ± ".join(numbers) or MISSING,
+                values | {f"{metric.key}_sd_seeds": summary.sd_seeds},
+                "best" if row.submission in best else "level" if row.submission in level else None,
+            )
+        )
+    return Column(formatting.heading(metric), cells, optional=metric != board.metric)
+
+
+def _interval_cell(summary: Summary) -> Cell:
+    low, high = summary.ci or (None, None)
+    values = {f"{summary.metric.key}_ci_low": low, f"{summary.metric.key}_ci_high": high}
+    if summary.ci is None:
+        return Cell(MISSING, values)
+    dash = "–" if summary.ci[0] >= 0 else " to "
+    return Cell(dash.join(formatting.score(end, summary.metric) for end in summary.ci), values)
+
+
+def _detail_columns(board: Board) -> list[Column]:
+    """Those that have something to say."""
+    columns = []
+    spreads = [row.summaries[board.metric.key].sd_seeds for row in board]
+    if board.cohort.task == "segmentation" and any(sd is not None for sd in spreads):
+        texts = [MISSING if sd is None else formatting.score(sd, board.metric) for sd in spreads]
+        columns.append(Column("Seed SD", [Cell(text) for text in texts], optional=True))
+    columns.append(plain_column("Tries", "tries", [row.tries for row in board]))
+    for title, name, spec in (("Parameters", "parameters", ","), ("ms", "latency_ms", ",.1f")):
+        values = [getattr(row, name) for row in board]
+        if any(value is not None for value in values):
+            columns.append(plain_column(title, name, values, spec=spec, optional=True))
+    return columns
+
+
+def _marks_cell(row: BoardRow) -> Cell:
+    letters = "".join(LETTERS[mark] for mark in row.marks)
+    values: dict[str, Value] = {"marks": "; ".join(row.marks), "leaked": row.leaked}
+    if row.unseen:
+        values |= {"unseen_n": row.unseen.n, f"unseen_{row.unseen.metric.key}": row.unseen.value}
+    return Cell(letters, values)
+
+
+def _notes(board: Board, columns: list[Column]) -> list[str]:
+    cohort = board.cohort
+    if not board.rows and not board.set_aside:
+        split = "" if cohort.split == "test" else f" --split {cohort.split}"
+        return [f"No runs yet. Run: harness eval PATH -b {cohort.benchmark}{split}"]
+    notes = _reading_notes(board, columns)
+    used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
+    if used:
+        notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
+    notes += [f"{budget}." for budget in shipped_notes(board)]
+    notes += [_leak_note(row, board.metric) for row in board if row.leaked]
+    return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
+
+
+def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
+    metric, cells = board.metric, [cell for column in columns for cell in column.cells]
+    notes = []
+    if any("±" in cell.text for cell in cells):
+        over = "images" if board.cohort.task == "segmentation" else "seeds"
+        notes.append(f"Mean ± SD over {over}.")
+    if board.ranking.untested:
+        notes.append(f"No ranks were tested ({board.ranking.untested}).")
+    elif len(board.ranking.names) > 1:
+        notes.append("In brackets: the ranks that paired, Holm-adjusted tests at 5 % leave open.")
+        if any(cell.emphasis == "level" for cell in cells):
+            notes.append(f"{LEVEL_MARK} Not significantly worse than the best.")
+        if board.scope == "weights":
+            notes.append("Training noise was not measured: ranks are about these weights.")
+    if any(row.summaries[metric.key].approximate for row in board):
+        small = len(board.cohort.ids) < RELIABLE_UNITS or metric.calibrated
+        why = "with so few cases" if small else f"for {metric.label}"
+        notes.append(f"Intervals and tests are approximate {why}.")
+    return [" ".join(notes)] if notes else []
+
+
+def _leak_note(row: BoardRow, metric: Metric) -> str:
+    note = verdict_text.leak(row.entry)
+    if row.unseen and row.unseen.value is not None:
+        score = formatting.stated(row.unseen.value, metric)
+        note += f" On the {counted(row.unseen.n, 'unseen image')} its {score}."
+    return note
+
+
+def stability_table(board: Board, stability: Stability, most: int = RANKS_SHOWN) -> Table:
+    """Ranks beyond `most` share the last column."""
+    columns = [plain_column("Entry", "submission", stability.names)]
+    for place in range(1, min(len(stability.names), most) + 1):
+        rest = place == most < len(stability.names)
+        shares = stability.shares[:, place - 1 : None if rest else place].sum(axis=1).tolist()
+        name = f"rank_{place}{'_or_worse' * rest}"
+        columns.append(plain_column(f"{place}{'+' * rest}", name, shares, spec=".0%"))
+    note = "How often each entry takes each rank when images and seeds are resampled."
+    if not stability.names:
+        note = f"No ranks to resample: {board.ranking.untested or 'no entry is ranked'}."
+    title = f"Rank stability by {board.metric.label} on {_subject(board)}"
+    basis = {"subgroup": board.subgroup, "ranked_by": board.metric.key}
+    return Table(title, columns, [note], context(board.cohort) | basis)
+
+
+def across_table(across: Across) -> Table:
+    rows = across.rows
+    columns = [
+        plain_column("Entry", "submission", [row.submission for row in rows]),
+        plain_column("Mean rank", "mean_rank", [row.mean_rank for row in rows], spec=".2f"),
+    ]
+    for board in across.boards:
+        ranks = [row.ranks[board.cohort.benchmark] for row in rows]
+        place = formatting.place(board.cohort)
+        columns.append(plain_column(place, f"rank on {place}", ranks, spec="g"))
+    notes = ["Ranks among the entries ranked on every one of these. A mean rank is not a test."]
+    if not rows:
+        notes = ["No entry is ranked on every one of these benchmarks."]
+    bases = (f"{board.metric.label} on {_subject(board)}" for board in across.boards)
+    notes.append(f"Ranked by {'; '.join(bases)}.")
+    if across.left_out:
+        gaps = (f"{name} (no rank on {listed(gaps)})" for name, gaps in across.left_out.items())
+        notes.append(f"Left out: {listed(gaps)}.")
+    return Table(f"Mean rank across {counted(len(across.boards), 'benchmark')}", columns, notes)
