@@ -1,6 +1,5 @@
 """Packs entries, and takes in those of another workspace."""
 
-import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,16 +14,17 @@ from harness.analysis.tries import count_tries
 from harness.benchmarks.benchmark import all_benchmarks
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_json
-from harness.core.records import Cohort, Run, latest_of_each_seed
+from harness.core.records import Cohort, Provenance, Run, latest_of_each_seed
 from harness.core.workspace import lock
-from harness.evaluation.rescoring import find_named
 from harness.evaluation.seeds import settle_seeds
 from harness.store import database, folders
-from harness.store.checking import KnownLeak, contradictions, truth_of
+from harness.store.checking import KnownLeak, contradictions
+from harness.store.entries import find_named
 from harness.store.histories import key_of
 from harness.store.pack_file import Packed, read_pack, write_pack
 from harness.store.predictions import has_predictions
 from harness.submission.manifest import SLUG
+from harness.tasks.registry import task_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def pack(
         finder = LeakFinder(cohort, benchmarks.get(run.benchmark))
         leak = finder.of([run])
         # What only this workspace knows travels with the run.
-        known = {
+        known: Provenance = {
             "tries": count_tries([other for other in everything if key_of(other) == key_of(run)]),
             "doubt": finder.doubt([run]),
         }
@@ -100,7 +100,8 @@ def _as_imported(each: Packed, rename: str | None) -> Run:
     """The ID, which names a folder, is made here and can never be a local run's."""
     run, name = each.run, rename or each.run.submission
     key = hash_json("imported", name, run.benchmark, run.split, run.fingerprint, _identity(run))
-    provenance = {k: v for k, v in run.provenance.items() if k != "leak"} | {"packed": each.packed}
+    provenance = run.provenance | {"packed": each.packed}
+    provenance.pop("leak", None)
     if each.leak and each.leak.count:
         provenance["leak"] = each.leak.model_dump()
     run = replace(run, provenance=provenance, trained_images={}, reads=[])
@@ -112,7 +113,7 @@ def _checked(each: Packed, truths: dict, path: Path) -> Packed:
     theirs, run = each.cohort, each.run
     key = run.benchmark, run.split, run.fingerprint
     if key not in truths:
-        truths[key] = _known_truth(theirs) or (theirs, truth_of(theirs, run))
+        truths[key] = _known_truth(theirs) or (theirs, task_of(theirs).truth_in(run.columns))
     ours, truth = truths[key]
     problems = [f"its images are not those of {ours.benchmark} here"]
     if (ours.ids, ours.task, ours.classes) == (theirs.ids, theirs.task, theirs.classes):
@@ -128,15 +129,11 @@ def _known_truth(like: Cohort) -> tuple[Cohort, np.ndarray] | None:
     here = all_benchmarks().get(like.benchmark)
     cohort = here.cohort(like.split) if here and here.is_ready(like.split) else None
     if here and cohort and cohort.fingerprint == like.fingerprint:
-        cases = here.cases(like.split)
-        rows = [[case.labels[name] for name in cohort.classes] for case in cases]
-        if cohort.task == "segmentation":
-            rows = [[m.area, math.prod(m.shape)] for case in cases if (m := case.record.mask)]
-        return cohort, np.array(rows).T
+        return cohort, here.task.truth_of(here.cases(like.split))
     for run in (stored.run for stored in database.find_runs(like.benchmark, like.split)):
         if run.error is None and run.fingerprint == like.fingerprint:
             database.load_columns([run])
-            return (cohort := database.load_cohort(run)), truth_of(cohort, run)
+            return (cohort := database.load_cohort(run)), task_of(cohort).truth_in(run.columns)
     return None
 
 
@@ -169,7 +166,9 @@ def _store(history: Sequence[Packed], merge: bool) -> None:
     def settle(before: list[Run]) -> list[Run]:
         if not merge or not current:
             return current
-        return settle_seeds(before, current, whole=False, choice="keep")
+        return settle_seeds(
+            task_of(history[-1].cohort), before, current, whole=False, choice="keep"
+        )
 
     for cohort, group in groupby(history, key=lambda each: each.cohort):
         runs = list(group)

@@ -10,7 +10,7 @@ from harness.analysis.board import Board
 from harness.core.errors import HarnessError
 from harness.metrics import formatting
 
-from . import address, elements, snapshot
+from . import address, snapshot
 
 EVERY_IMAGE = "all"
 ROWS_A_PAGE = 15
@@ -37,26 +37,6 @@ class Scope:
 def row() -> DeltaGenerator:
     """A line of controls, which wraps on a narrow screen."""
     return st.container(horizontal=True, vertical_alignment="bottom")
-
-
-def has_runs() -> bool:
-    """Whether there is anything to show. If not, says what to run."""
-    if snapshot.stored_benchmarks("test") or snapshot.stored_benchmarks("val"):
-        return True
-    elements.headline(
-        "No results yet",
-        "Run one of these in a terminal. This page follows the workspace and fills by itself.",
-        ["If you expected results, check that HARNESS_HOME was the same when you made them."],
-    )
-    elements.heading("See it work on synthetic data, with no download")
-    elements.commands("harness demo --no-serve")
-    elements.heading("Score your own predictions on a public benchmark")
-    elements.commands(
-        "harness data fetch isic2017 --split test --truth-only", "harness eval MASKS/ -b isic2017"
-    )
-    elements.heading("Or on your own data")
-    elements.commands("harness data add mine --masks TRUTH/", "harness eval MASKS/ -b mine")
-    return False
 
 
 def scope(subgroups: bool = False) -> Scope:

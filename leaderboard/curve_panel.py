@@ -17,7 +17,7 @@ from . import address, elements, snapshot
 
 def show(cohort: Cohort, entries: Sequence[Entry]) -> str:
     """`cohort` may be part of its benchmark. Returns the class chosen, if there are classes."""
-    if cohort.task == "classification":
+    if cohort.classes:
         elements.heading("ROC and precision-recall curves", "One class against the rest, by seed.")
         with st.container(width=320):
             name = address.select("Class", "class", {name: name for name in cohort.classes})
@@ -27,7 +27,7 @@ def show(cohort: Cohort, entries: Sequence[Entry]) -> str:
         name, where = "", (cohort.benchmark, cohort.split, tuple(cohort.ids))
         curves = {entry.name: _pixel_curves(*where, entry.name) for entry in entries}
         how = "Over the pixels of all images, each image weighing the same, by seed."
-        elements.heading("ROC and precision-recall curves", how * any(curves.values()))
+        elements.heading("ROC and precision-recall curves", how if any(curves.values()) else "")
         why = "that needs soft maps scored in this workspace, not hard masks or shipped scores"
 
     if lacking := [entry for entry, seeds in curves.items() if not seeds]:

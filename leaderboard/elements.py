@@ -4,31 +4,16 @@ Streamlit reads Markdown, remote images included, in titles, captions, alerts an
 text goes through `tag`, which escapes it, and never through those.
 """
 
-import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import plotly.graph_objects as go
 import streamlit as st
 
-from harness.core.log import plain
 from harness.views.figures import theme
-from harness.views.table import LEVEL_MARK, Column, Table
-
-# Set apart, since in front of a number they would pass for a minus or a one.
-_FLAGS = {"~": "approximate", "!": "mark warning"}
+from harness.views.html import Custom, Html, grid, tag
+from harness.views.table import Table
 
 _WARNING_MARKS = ("leaked", "undeclared", "equals truth", "warned")
-
-
-class Html(str):
-    """Markup that `tag` made, and so does not escape again."""
-
-
-def tag(name: str, *children: str, css: str = "", **attributes: str) -> Html:
-    pairs = (attributes | {"class": css}).items()
-    opening = "".join(f' {key}="{html.escape(plain(value))}"' for key, value in pairs if value)
-    inner = "".join(c if isinstance(c, Html) else html.escape(plain(c)) for c in children)
-    return Html(f"<{name}{opening}>{inner}</{name}>")
 
 
 def write(*children: str, css: str = "", style: str = "") -> None:
@@ -59,20 +44,8 @@ def facts(lines: Mapping[str, str], css: str = "") -> None:
     write(tag("dl", *(part for pair in pairs for part in pair)), css=css)
 
 
-def table(
-    shown: Table, custom: Mapping[str, Callable[[int], str]] | None = None, css: str = ""
-) -> None:
-    """`custom` draws the cells of some columns, by title, from the number of the row."""
-    drawn = custom or {}
-
-    def cell(column: Column, row: int) -> Html:
-        content = drawn[column.title](row) if column.title in drawn else _text(column, row)
-        return tag("td", content, css=f"{_side(column)} {column.cells[row].emphasis or ''}")
-
-    head = tag("tr", *(tag("th", c.title, css=_side(c), scope="col") for c in shown.columns))
-    rows = (tag("tr", *(cell(c, row) for c in shown.columns)) for row in range(len(shown.rows)))
-    grid = tag("table", tag("thead", head), tag("tbody", *rows))
-    write(tag("div", grid, css="scroll"), *_notes(shown.notes), css=css)
+def table(shown: Table, custom: Custom | None = None, css: str = "") -> None:
+    write(grid(shown, custom), *_notes(shown.notes), css=css)
 
 
 def marks(names: Iterable[str]) -> Html:
@@ -88,17 +61,6 @@ def chart(figure: go.Figure, name: str) -> None:
 
 def commands(*lines: str) -> None:
     st.code("\n".join(lines), language=None, wrap_lines=True)
-
-
-def _text(column: Column, row: int) -> str:
-    cell = column.cells[row]
-    if column.numeric and (css := _FLAGS.get(cell.text[:1])):
-        return tag("span", tag("span", cell.text[0], css=css), cell.text[1:])
-    return LEVEL_MARK * (cell.emphasis == "level") + cell.text
-
-
-def _side(column: Column) -> str:
-    return "number" if column.numeric else "words"
 
 
 def _notes(texts: Iterable[str]) -> list[Html]:

@@ -4,14 +4,15 @@ import base64
 from collections.abc import Sequence
 from statistics import median
 
-from harness.analysis.cases import case_metric, case_scores
+from harness.analysis.cases import case_scores
 from harness.analysis.entries import Entry
 from harness.core.records import Cohort
 from harness.metrics import formatting
-from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
 from harness.store.predictions import has_predictions
+from harness.tasks.registry import task_of
 from harness.views import overlays
+from harness.views.figures.by_task import FIGURES
 
 from . import address, elements, snapshot
 from .elements import Html, tag
@@ -22,7 +23,7 @@ Tile = tuple[int, list[Entry]]
 
 
 def overlay_choice(cohort: Cohort) -> str:
-    if cohort.task != "segmentation":
+    if not FIGURES[cohort.task].outlines:
         return "contours"
     return address.switch("Overlay", "overlay", {"contours": "Contours", "errors": "Errors"})
 
@@ -34,7 +35,7 @@ def show(cohort: Cohort, metric: Metric, tiles: Sequence[Tile], overlay: str) ->
         elements.notice(f"The images of {cohort.benchmark} are not on disk. See: harness data list")
     elif not all(case and case.record.image for case in shown):
         elements.note("The photographs are not on disk, so this shows the masks alone.")
-    if cohort.task == "segmentation" and any(shown):
+    if FIGURES[cohort.task].outlines and any(shown):
         for entry in {entries[0].name: entries[0] for _, entries in tiles}.values():
             if not has_predictions(entry.runs[0]):
                 elements.notice(_why_no_predictions(entry))
@@ -62,34 +63,20 @@ def _figure(
     cohort: Cohort, metric: Metric, position: int, entries: list[Entry], overlay: str
 ) -> Html:
     case_id = cohort.ids[position]
-    scores = (_scores(entry, metric, position) for entry in entries)
+    scores = (_scores(cohort, entry, metric, position) for entry in entries)
     caption = tag("figcaption", *scores, tag("small", case_id))
     if case_id not in snapshot.cases(cohort.benchmark, cohort.split):
         return tag("figure", caption)
     layers = snapshot.preview(cohort.benchmark, cohort.split, case_id)
-    layers = overlays.with_run(layers, case_id, entries[0].runs[0])
+    layers = overlays.with_run(layers, case_id, entries[0].runs[0], FIGURES[cohort.task].outlines)
     picture = overlays.to_jpeg(layers.errors() if overlay == "errors" else layers.contours())
     source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
     return tag("figure", tag("img", src=source, alt=case_id), caption)
 
 
-def _scores(entry: Entry, metric: Metric, position: int) -> Html:
-    unit = case_metric(metric)
+def _scores(cohort: Cohort, entry: Entry, metric: Metric, position: int) -> Html:
+    unit = metric.of_one_case
     value = formatting.score(case_scores(entry, metric)[position], unit)
     score = tag("span", f"{unit.label} {value} {formatting.score_unit(unit)}")
-    details = (tag("small", line) for line in _details(entry, metric, position))
+    details = (tag("small", line) for line in task_of(cohort).remarks(entry.runs, position, metric))
     return tag("div", tag("b", entry.name), score, *details)
-
-
-def _details(entry: Entry, metric: Metric, position: int) -> list[str]:
-    if isinstance(metric, ClassMetric):
-        return [
-            f"{name}: {'yes' if entry.runs[0].columns[f'label_{name}'][position] else 'no'}, "
-            f"predicted {entry.matrix(f'probability_{name}')[:, position].mean():.2f}"
-            for name in metric.classes
-        ]
-    if len(entry.runs) == 1:
-        return []
-    drawn = entry.runs[0]
-    own = formatting.score(drawn.columns[metric.key][position], metric)
-    return [f"Mean of {len(entry.runs)} seeds; seed {drawn.seed}, shown, has {own}"]

@@ -30,7 +30,7 @@ _DRAWN = """([path, choices]) => {
     const all = s => [...document.querySelectorAll(s)];
     return all('[data-testid=stException]').length || location.pathname == path
         && Object.entries(choices).every(([name, value]) => query.get(name) == value)
-        && (query.size || document.body.innerText.includes('No results yet'))
+        && query.size
         && all('[data-test-script-state=notRunning]').length && all('.lb').length
         && !all('[data-stale=true], [data-testid=stSkeleton]').length
         && all('[data-testid=stPlotlyChart]').every(chart => chart.querySelector('.main-svg'));

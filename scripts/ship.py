@@ -7,6 +7,7 @@
 It can be interrupted and repeated, and several copies of it share the trainings between them.
 """
 
+import copy
 import shutil
 import sys
 from dataclasses import dataclass, field, replace
@@ -173,11 +174,11 @@ def _compact_masks(result: Evaluation) -> bytes:
 def _write(result: Evaluation, folder: Path, masks: bytes | None = None) -> None:
     run, cohort = result.run, result.cohort
     # Timings were taken on a busy machine, and PH2's terms forbid passing on its diagnoses.
-    provenance = {
-        k: v for k, v in run.provenance.items() if k not in ("latency_ms", "peak_memory_mb")
-    }
+    provenance = copy.deepcopy(run.provenance)
+    provenance.pop("latency_ms", None)
+    provenance.pop("peak_memory_mb", None)
     if "training" in provenance:
-        provenance["training"] = {k: v for k, v in provenance["training"].items() if k != "seconds"}
+        del provenance["training"]["seconds"]
     if cohort.benchmark == "ph2":
         cohort = replace(cohort, groups={"size": cohort.groups["size"]})
     shutil.rmtree(folder, ignore_errors=True)

@@ -17,7 +17,7 @@ from harness.analysis.pair_test import pair_test
 from harness.core.errors import counted
 from harness.core.records import Cohort, Run
 from harness.metrics.classification import metrics
-from harness.metrics.testable import gather
+from harness.metrics.summary import testable
 from harness.stats import mean_test, multiple, sides
 from harness.stats.mean_test import ALPHA
 
@@ -145,7 +145,7 @@ def classifiers(key: str, seeds: int) -> Trial:
                 logit += shared_by_seeds + rng.normal(0, 0.4, cases)
                 columns = {"label_x": positive, "probability_x": 1 / (1 + np.exp(-logit))}
                 runs.append(Run("", "", "", "", seed, "", "", "", "", columns=columns))
-            evidence = gather(cohort, runs, metric)
+            evidence = testable(cohort, runs, metric)
             assert evidence is not None
             tested.append(evidence.side)
         return mean_test.difference(*tested).p < ALPHA

@@ -9,12 +9,10 @@ from harness.analysis import subsets, verdict_text
 from harness.analysis.entries import Entry, Results
 from harness.analysis.pair_test import pair_test
 from harness.analysis.ranking import Ranking, rank
-from harness.analysis.selection import board_columns, why_lacking
 from harness.core.records import Cohort
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary, summarise
-from harness.metrics.testable import needs_bootstrap
 
 MARKS = {
     "leaked": "trained on scored images, so not ranked",
@@ -120,7 +118,7 @@ class Board:
 
     def _summary(self, row: BoardRow, metric: Metric) -> Summary:
         return row.summaries.get(metric.key) or summarise(
-            self.cohort, row.entry.runs, metric, interval=not needs_bootstrap(metric)
+            self.cohort, row.entry.runs, metric, interval=metric.test != "bootstrap"
         )
 
 
@@ -130,14 +128,14 @@ def board(results: Results, metric: str | None = None, subgroup: str | None = No
     if subgroup is not None:
         subgroup, keep = subsets.find_subgroup(results.cohort, subgroup)
         results = subsets.restrict(results, keep)
-    ranking, columns = rank(results, chosen), board_columns(results, chosen)
+    ranking, columns = rank(results, chosen), results.board_columns(chosen)
     order = {name: position for position, name in enumerate(ranking.names)}
     rows = [
         _row(results.cohort, entry, columns, ranking, order.get(entry.name))
         for entry in sorted(results.entries, key=lambda e: (order.get(e.name, len(order)), e.name))
         if entry.has(chosen)
     ]
-    lacking = {e.name: why_lacking(e, chosen) for e in results.entries if not e.has(chosen)}
+    lacking = {e.name: e.why_lacking(chosen) for e in results.entries if not e.has(chosen)}
     return Board(results, chosen, columns, subgroup, rows, ranking, results.set_aside | lacking)
 
 
@@ -182,7 +180,7 @@ def standing(results: Results, name: str) -> str:
     """Where an entry stands against the leader or, if it leads, against the runner-up."""
     entry, metric, place = results.entry(name), results.metric(), formatting.place(results.cohort)
     if not entry.has(metric):
-        return why_lacking(entry, metric)
+        return entry.why_lacking(metric)
     if entry.equals_truth:
         return f"{name} is listed on {place} but not ranked: its {entry.disqualified}."
     if entry.leaked:

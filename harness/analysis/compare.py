@@ -7,17 +7,17 @@ import numpy as np
 
 from harness.analysis import subsets, verdict_text
 from harness.analysis.board import marks
-from harness.analysis.conventions import LABELS, conventions
 from harness.analysis.entries import Entry, Results
 from harness.analysis.pair_test import PairTest, adjusted, pair_test
 from harness.analysis.ranking import rank
 from harness.analysis.seed_noise import SeedNoise, borrow_seed_noise
-from harness.analysis.selection import secondary_metrics, why_lacking
 from harness.core.errors import HarnessError, counted
 from harness.core.records import Cohort
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.stats.mean_test import SEEDS_TO_LEND, TINY, measures_training_noise
+from harness.tasks.conventions import LABELS
+from harness.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -95,7 +95,7 @@ def compare(
     first, second = results.entry(a), results.entry(b)
     for entry in (first, second):
         if not entry.has(chosen):
-            raise HarnessError(why_lacking(entry, chosen))
+            raise HarnessError(entry.why_lacking(chosen))
     _check_margin(margin, chosen)
     if by is not None:
         subsets.members(cohort, by)
@@ -163,7 +163,7 @@ def _in_full(
     pair: Results, metric: Metric, by: str | None, margin: float | None, place: str
 ) -> Verdict:
     cohort, (a, b) = pair.cohort, pair.entries
-    others = [m for m in secondary_metrics(pair, metric) if a.has(m) and b.has(m)]
+    others = [m for m in pair.secondary_metrics(metric) if a.has(m) and b.has(m)]
     subgroups = []
     for name, keep in (subsets.members(cohort, by) if by else {}).items():
         part = subsets.restrict(pair, keep)
@@ -175,24 +175,24 @@ def _in_full(
         by=by,
         subgroups=adjusted(subgroups),
     )
-    if cohort.task == "segmentation":
-        verdict = _with_mask_details(verdict, a, b)
+    if metric.per_image:
+        verdict = _with_image_details(verdict, pair.task, a, b)
     return replace(verdict, notes=_convention_note(verdict) + _seed_note(verdict))
 
 
-def _with_mask_details(verdict: Verdict, a: Entry, b: Entry) -> Verdict:
+def _with_image_details(verdict: Verdict, task: Task, a: Entry, b: Entry) -> Verdict:
     from scipy.stats import wilcoxon  # slow to import, and classifiers do without it
 
     key = verdict.metric.key
     gaps = a.matrix(key).mean(axis=0) - b.matrix(key).mean(axis=0)
     gaps[np.abs(gaps) <= TINY] = 0
     overlap = "jaccard" if "jaccard" in key else "dice"
-    of_a, of_b = conventions(a.runs, overlap), conventions(b.runs, overlap)
-    empty = [int((entry.matrix("tp") + entry.matrix("fp") == 0).sum()) for entry in (a, b)]
+    of_a, of_b = task.conventions(a.runs, overlap), task.conventions(b.runs, overlap)
+    empty_a, empty_b = task.empty_predictions(a.runs), task.empty_predictions(b.runs)
     return replace(
         verdict,
         wilcoxon_p=float(wilcoxon(gaps).pvalue) if verdict.test else None,
-        empty_masks=(empty[0], empty[1]),
+        empty_masks=None if empty_a is None or empty_b is None else (empty_a, empty_b),
         overlap=overlap,
         conventions={name: (of_a[name], of_b[name]) for name in of_a if name in of_b},
     )

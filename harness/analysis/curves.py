@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.core.records import Run
-from harness.metrics.classification import THRESHOLD, class_columns
+from harness.metrics.class_metric import THRESHOLD, class_columns
 from harness.metrics.segmentation import sweep
 
 

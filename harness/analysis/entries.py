@@ -1,5 +1,6 @@
 """The comparable entries of one benchmark: all that boards, verdicts and reports are made from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from harness.core.errors import HarnessError, unknown
 from harness.core.records import Cohort, Run
 from harness.metrics.declaration import Metric
-from harness.metrics.registry import find_metric, metrics_of
+from harness.tasks.registry import task_of
+from harness.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,22 @@ class Entry:
         """Whether every run was scored by the present version of the metric."""
         return all(run.metric_versions.get(metric.key) == metric.version for run in self.runs)
 
+    def why_lacking(self, metric: Metric) -> str:
+        if all(metric.key in run.metric_versions for run in self.runs):
+            return (
+                f"{self.name} was scored by another version of {metric.key}, so it is not "
+                "comparable. Run `harness rescore`."
+            )
+        if metric.on_request:
+            return (
+                f"{self.name} has no {metric.key}, which is computed only on request. Run `harness "
+                f"rescore --with {metric.key}`."
+            )
+        return (
+            f"{self.name} has no {metric.key}. A metric of soft maps needs `harness eval` on "
+            "probabilities, not hard masks; any other is added by `harness rescore`."
+        )
+
     def matrix(self, column: str) -> np.ndarray:
         """Seeds × cases."""
         return np.stack([run.columns[column] for run in self.runs])
@@ -63,12 +81,25 @@ class Results:
     """Names scored against other ground truth, each with the reason and what to run."""
 
     @property
-    def metrics(self) -> dict[str, Metric]:
-        return metrics_of(self.cohort.task, self.cohort.classes)
+    def task(self) -> Task:
+        return task_of(self.cohort)
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return self.task.metrics
 
     def metric(self, key: str | None = None) -> Metric:
         """The named metric, or the one that the benchmark ranks by."""
-        return find_metric(key or self.cohort.ranked_by, self.cohort.task, self.cohort.classes)
+        return self.task.metric(key or self.cohort.ranked_by)
+
+    def board_columns(self, metric: Metric) -> list[Metric]:
+        return [
+            metric,
+            *self.task.beside(metric, [self.cohort.ranked_by, *self.task.on_a_board])[:3],
+        ]
+
+    def secondary_metrics(self, metric: Metric) -> list[Metric]:
+        return self.task.beside(metric, [self.cohort.ranked_by, *self.task.in_a_verdict])
 
     def entry(self, name: str) -> Entry:
         for entry in self.entries:
@@ -77,18 +108,3 @@ class Results:
         if name in self.set_aside:
             raise HarnessError(self.set_aside[name])
         raise unknown(f"entry on {self.cohort.benchmark}", name, (e.name for e in self.entries))
-
-
-def equals_truth(cohort: Cohort, run: Run) -> bool:
-    """No model gets most images right to the last pixel, or gives probabilities of just 0 and 1
-    without a mistake. Saving the truth as JPEG may change a pixel in a thousand."""
-    columns = run.columns
-    if cohort.task == "classification":
-        same = [
-            np.array_equal(columns[f"label_{name}"], columns[f"probability_{name}"])
-            for name in cohort.classes
-            if columns[f"label_{name}"].any()
-        ]
-        return any(same) and 2 * sum(same) >= len(same)
-    areas, errors = columns["tp"] + columns["fn"], columns["fp"] + columns["fn"]
-    return bool(2 * (1000 * errors < areas).sum() > (areas > 0).sum())

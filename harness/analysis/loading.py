@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from harness.analysis.entries import Entry, Results, equals_truth
+from harness.analysis.entries import Entry, Results
 from harness.analysis.leakage import LeakFinder
 from harness.analysis.shipped import shipped_boards, shipped_runs
 from harness.analysis.tries import count_tries
@@ -15,8 +15,10 @@ from harness.core.errors import HarnessError, listed, unknown
 from harness.core.records import Cohort, Run, Stored
 from harness.core.workspace import home
 from harness.data.catalog import SPLITS, catalog
+from harness.data.index import dataset_names
 from harness.store import database
 from harness.store import shipped as store
+from harness.tasks.registry import task_of
 
 
 def stored_benchmarks(split: str = "test") -> list[str]:
@@ -29,7 +31,7 @@ def default_benchmarks(split: str = "test") -> list[str]:
     """What a command without -b is about: shipped runs must not make the choice ambiguous."""
     every, known = sorted(shipped_boards(split)), all_benchmarks()
     on_disk = [name for name in every if name in known and known[name].is_ready(split)]
-    return _own_benchmarks(split) or on_disk or every
+    return _own_benchmarks(split) or on_disk or ([] if dataset_names() else every)
 
 
 def _own_benchmarks(split: str) -> list[str]:
@@ -54,7 +56,9 @@ def load_results(
     elif benchmark in benchmarks:
         if (sizes := benchmarks[benchmark].sizes) and split not in sizes:
             raise unknown(f"split of {benchmark}", split, sizes)
-        command = f"harness eval PATH -b {benchmark}" + f" --split {split}" * (split != "test")
+        command = f"harness eval PATH -b {benchmark}" + (
+            f" --split {split}" if split != "test" else ""
+        )
         raise HarnessError(f"{benchmark} has no {split} runs yet. Run: {command}")
     else:
         raise unknown("benchmark", benchmark, benchmarks)
@@ -89,7 +93,7 @@ def _compared(
         leak, doubt = leaks.of(runs), leaks.doubt(runs)
         if not (leak and leak.count) and _outlived_a_split(runs[0], earlier[name]):
             leak, doubt = None, "it was first scored before its benchmark's data changed"
-        copied = any(equals_truth(cohort, run) for run in runs)
+        copied = any(task_of(cohort).equals_truth(run.columns) for run in runs)
         entries.append(Entry(name, runs, count_tries(earlier[name]), leak, doubt, copied))
     return Results(cohort, entries, {name: why for name, why in reasons.items() if why})
 

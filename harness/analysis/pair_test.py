@@ -9,8 +9,7 @@ from harness.analysis.entries import Entry
 from harness.core.errors import counted
 from harness.core.records import Cohort
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import Interval
-from harness.metrics.testable import gather, needs_bootstrap
+from harness.metrics.summary import Interval, testable
 from harness.stats import binomial, mean_test
 from harness.stats.mean_test import ALPHA, FEWEST_DIFFERENCES, TINY
 from harness.stats.multiple import holm
@@ -82,7 +81,7 @@ def pair_test(
     cohort: Cohort, a: Entry, b: Entry, metric: Metric, margin: float | None = None
 ) -> PairTest:
     blank = PairTest(metric=metric, n=len(cohort.ids), margin=margin)
-    first, second = gather(cohort, a.runs, metric), gather(cohort, b.runs, metric)
+    first, second = testable(cohort, a.runs, metric), testable(cohort, b.runs, metric)
     if first is None or second is None:
         return replace(blank, untested=UNDEFINED)
 
@@ -124,9 +123,9 @@ def pair_test(
 
 
 def _test_name(metric: Metric) -> str:
-    if needs_bootstrap(metric):
+    if metric.test == "bootstrap":
         return "paired bootstrap"
-    if getattr(metric, "family", None) == "auc":
+    if metric.test == "DeLong":
         return "paired t-test on DeLong pseudo-values"
     return "paired t-test"
 

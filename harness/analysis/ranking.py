@@ -7,7 +7,8 @@ import numpy as np
 from harness.analysis.entries import Results
 from harness.analysis.pair_test import UNDEFINED
 from harness.metrics.declaration import Metric
-from harness.metrics.testable import Testable, gather
+from harness.metrics.summary import testable
+from harness.metrics.testable import Testable
 from harness.stats import multiple
 from harness.stats.bootstrap import competition_ranks
 from harness.stats.mean_test import ALPHA
@@ -46,10 +47,12 @@ class Ranking:
 def rank(results: Results, metric: Metric) -> Ranking:
     """Disqualified entries, and those without the metric, take no part."""
     eligible = [entry for entry in results.entries if entry.has(metric) and not entry.disqualified]
-    gathered = {entry.name: gather(results.cohort, entry.runs, metric) for entry in eligible}
+    gathered = {entry.name: testable(results.cohort, entry.runs, metric) for entry in eligible}
     found = {name: evidence for name, evidence in gathered.items() if evidence}
     if not found:
-        return Ranking([], [], [], np.zeros((0, 0)), np.ones((0, 0)), UNDEFINED * bool(eligible))
+        return Ranking(
+            [], [], [], np.zeros((0, 0)), np.ones((0, 0)), (UNDEFINED if eligible else "")
+        )
 
     sign = 1 if metric.higher_is_better else -1
     names = sorted(found, key=lambda name: (-sign * found[name].side.value, name))

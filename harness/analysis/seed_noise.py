@@ -6,7 +6,7 @@ from statistics import fmean
 from harness.analysis.entries import Entry, Results
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.metrics.testable import gather
+from harness.metrics.summary import testable
 from harness.stats.mean_test import ALPHA, SEEDS_TO_LEND, difference_with_noise
 
 
@@ -38,7 +38,7 @@ def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> S
     ]
     if not lenders or len(a.runs) > 1 or len(b.runs) > 1:
         return None
-    gathered = (gather(results.cohort, entry.runs, metric) for entry in (a, b, *lenders))
+    gathered = (testable(results.cohort, entry.runs, metric) for entry in (a, b, *lenders))
     first, second, *others = (evidence.side for evidence in gathered if evidence)
     estimate = difference_with_noise(first, second, others)
     variances = [side.seeds * side.seed_variance for side in others]

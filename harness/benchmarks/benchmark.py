@@ -1,12 +1,11 @@
 """A benchmark: a task, a ranking metric and fixed splits of a data set."""
 
 import json
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from harness.core.errors import HarnessError, unknown
-from harness.core.records import Cohort, Task
+from harness.core.records import Cohort
 from harness.data.case import Case
 from harness.data.catalog import (
     SPLITS,
@@ -18,8 +17,8 @@ from harness.data.catalog import (
     split_by_hash,
 )
 from harness.data.index import Index, dataset_names, load_index
-
-SIZE_GROUPS = ("under 5 %", "5–25 %", "over 25 %")
+from harness.tasks.registry import task_for
+from harness.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,11 @@ class Benchmark:
 
     @property
     def task(self) -> Task:
-        return self.spec.task
+        return task_for(self.spec.task, self.index.classes or self.about.classes)
 
     @property
     def classes(self) -> list[str]:
-        return (self.index.classes or self.about.classes) if self.task == "classification" else []
+        return list(self.task.classes)
 
     @property
     def about(self) -> DatasetSpec:
@@ -114,30 +113,27 @@ class Benchmark:
         records = [case.record for case in cases]
         names = sorted({name for record in records for name in record.groups or ()})
         groups = {n: [(r.groups or {}).get(n) or "unknown" for r in records] for n in names}
-        if self.task == "segmentation":
-            masks = {case.id: case.record.mask for case in cases if case.record.mask}
-            truth = {case_id: mask.truth for case_id, mask in masks.items()}
-            shares = [mask.area / math.prod(mask.shape) for mask in masks.values()]
-            groups["size"] = [SIZE_GROUPS[(share >= 0.05) + (share > 0.25)] for share in shares]
-        else:
-            truth = {case.id: json.dumps(case.labels, sort_keys=True) for case in cases}
+        values = {case.id: self.task.truth(case.record) for case in cases}
+        truth = {
+            i: v if isinstance(v, str) else json.dumps(v, sort_keys=True) for i, v in values.items()
+        }
         patients = [record.patient for record in records if record.patient]
         return Cohort(
             benchmark=self.name,
             split=split,
-            task=self.task,
+            task=self.task.key,
             ranked_by=self.spec.ranked_by,
             fingerprint=fingerprint(truth),
             ids=[case.id for case in cases],
             classes=self.classes,
-            groups=groups,
+            groups=groups | self.task.groups(cases),
             patients=patients or None,
             synthetic=self.about.synthetic,
         )
 
     def _with_truth(self, split: str) -> list[str]:
-        part = "mask" if self.task == "segmentation" else "labels"
-        return [i for i in self.splits.get(split, []) if getattr(self.index.cases[i], part)]
+        truth = self.task.truth
+        return [i for i in self.splits.get(split, []) if truth(self.index.cases[i])]
 
 
 def all_benchmarks() -> dict[str, Benchmark]:
@@ -169,8 +165,3 @@ def open_benchmark(name: str) -> Benchmark:
 
         ensure_demo()
     return benchmark
-
-
-def cases(benchmark: str, split: str = "train") -> list[Case]:
-    """The cases of a split, for training with your own code."""
-    return open_benchmark(benchmark).cases(split)

@@ -29,9 +29,8 @@ def training_cases(benchmark: Benchmark) -> tuple[list[Case], list[Case]]:
 
 def settings_hash(recipe_values: dict[str, Any], benchmark: Benchmark) -> str:
     """A hash of a recipe and of the data that it would be used on today."""
-
-    def truth(case: Case) -> object:
-        return case.labels if benchmark.classes else case.record.mask and case.record.mask.truth
-
-    data = [[(c.id, c.image_hash, truth(c)) for c in cases] for cases in training_cases(benchmark)]
+    truth = benchmark.task.truth
+    data = [
+        [(c.id, c.image_hash, truth(c.record)) for c in part] for part in training_cases(benchmark)
+    ]
     return hash_json(recipe_values, data)

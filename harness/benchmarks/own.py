@@ -16,7 +16,6 @@ from harness.benchmarks.changing import (
 )
 from harness.core.errors import HarnessError, counted, listed, unknown
 from harness.core.log import note
-from harness.core.records import Task
 from harness.core.workspace import home
 from harness.data.catalog import BenchmarkSpec
 from harness.data.index import CaseRecord, Index, Orientation, is_our_copy
@@ -30,7 +29,7 @@ from harness.files.matching import IdFinder, fold, words
 from harness.files.patterns import match_files, named_by
 from harness.files.sheets import read_sheet
 from harness.files.sources import File, list_files, single_file
-from harness.metrics.registry import metrics_of
+from harness.tasks.registry import tasks_on
 
 _MASK_SUFFIX = re.compile(rf"[_\-. ](?:{'|'.join(MASK_WORDS)})$", re.IGNORECASE)
 _MASK_PREFIX = re.compile(r"^(?:mask|gt|seg|label)[_\-. ]", re.IGNORECASE)
@@ -78,7 +77,6 @@ def add_dataset(
         if shares:
             split_by_shares(index, shares)
         check_splits(index)
-        index.own_benchmarks = _specs(index, bool(masks), metric)
         for case_id, mask in (
             store_masks(index, mask_of, stated, masks, as_given) if masks else {}
         ).items():
@@ -87,6 +85,7 @@ def add_dataset(
             index, {i: image_of[i] for i in ids if image_of}
         ).items():
             index.cases[case_id].image = image
+        index.own_benchmarks = _specs(index, metric)
         index.orientation = orientation or index.orientation
         orient_images(index)
         check_shapes(index, exact=False, as_given=as_given)
@@ -185,19 +184,17 @@ def _labelled(ids: list[str], labels: Path) -> list[str]:
     return kept
 
 
-def _specs(index: Index, has_masks: bool, metric: str | None) -> dict[str, BenchmarkSpec]:
-    tasks: dict[str, tuple[Task, str]] = {index.name: ("segmentation", "dice")} if has_masks else {}
-    if any(case.labels for case in index.cases.values()):
-        tasks[f"{index.name}-diagnosis" if has_masks else index.name] = ("classification", "auc")
-    choices = {task: metrics_of(task, index.classes) for task, _ in tasks.values()}
+def _specs(index: Index, metric: str | None) -> dict[str, BenchmarkSpec]:
+    first, *others = tasks_on(index)
+    tasks = {index.name: first} | {f"{index.name}-diagnosis": task for task in others}
     metric = metric and metric.lower()
-    if metric and not any(metric in keys for keys in choices.values()):
-        raise unknown("metric", metric, (key for keys in choices.values() for key in keys))
+    if metric and not any(metric in task.metrics for task in tasks.values()):
+        raise unknown("metric", metric, (key for task in tasks.values() for key in task.metrics))
     return {
         name: BenchmarkSpec(
             dataset=index.name,
-            task=task,
-            ranked_by=metric if metric and metric in choices[task] else default,
+            task=task.key,
+            ranked_by=metric if metric and metric in task.metrics else task.ranked_by,
         )
-        for name, (task, default) in tasks.items()
+        for name, task in tasks.items()
     }

@@ -4,7 +4,7 @@ import json
 
 from rich.console import Console
 
-from harness.core.log import plain
+from harness.core.text import plain
 
 out = Console(markup=False, highlight=False, emoji=False)  # so that users' text stays text
 

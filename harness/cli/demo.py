@@ -15,7 +15,7 @@ def demo(
     port: serving.Port = None,
 ) -> None:
     """See it all work on synthetic data and the shipped results, with no download."""
-    from harness.analysis import api
+    from harness import api
     from harness.cli.ranking import print_tables, print_verdict
     from harness.core.resources import SUBMISSIONS
     from harness.data.synthetic import ensure_demo

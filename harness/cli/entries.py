@@ -50,17 +50,14 @@ def show(
 
 
 def _print(results: "Results") -> None:
-    from harness.analysis.conventions import conventions
     from harness.views import runs, verdicts
     from harness.views.formats import print_table
 
     [entry] = results.entries
     tables = [runs.scores_table(results, entry, every=True), runs.worst_cases(results, entry)]
-    if results.cohort.task == "segmentation":
-        tables += [
-            verdicts.conventions_table({entry.name: conventions(entry.runs, m)}, m)
-            for m in ("dice", "jaccard")
-        ]
+    for overlap in ("dice", "jaccard"):
+        if scores := results.task.conventions(entry.runs, overlap):
+            tables.append(verdicts.conventions_table({entry.name: scores}, overlap))
     for table in tables:
         print_table(table, console.out)
         console.say()
@@ -78,7 +75,6 @@ def _print(results: "Results") -> None:
 
 
 def _json(results: "Results") -> dict[str, Any]:
-    from harness.analysis.conventions import conventions
     from harness.metrics.summary import summarise
 
     [entry], cohort = results.entries, results.cohort
@@ -91,7 +87,7 @@ def _json(results: "Results") -> dict[str, Any]:
         "leaked": entry.leak and entry.leak.count,
         "leaked_ids": entry.leak and entry.leak.ids,
         "metrics": {m.key: summarise(cohort, entry.runs, m).to_json() for m in metrics},
-        "conventions": conventions(entry.runs) if cohort.task == "segmentation" else None,
+        "conventions": results.task.conventions(entry.runs) or None,
     }
 
 
@@ -125,6 +121,6 @@ def remove(
     seed: Annotated[int | None, typer.Option(help="Default: all.")] = None,
 ) -> None:
     """Delete an entry's runs and kept predictions. Checkpoints stay."""
-    from harness.evaluation.rescoring import remove
+    from harness.store.entries import remove
 
     console.say(f"Removed {counted(remove(name, benchmark, seed), 'run')} of {name}.")

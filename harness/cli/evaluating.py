@@ -192,9 +192,11 @@ def new(
     template: Annotated[Template, typer.Option(help="The kind of submission.")] = Template.module,
 ) -> None:
     """Start a submission that runs as it is."""
+    from harness.runner import consent
     from harness.submission.scaffold import scaffold
 
     scaffold(folder, template)
+    consent.trust(folder)
     console.say(
         f"Wrote {folder}. Edit it, then:\n  harness check {folder}\n  harness eval {folder}"
     )

@@ -69,7 +69,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Say whether A is better than B."""
-    from harness.analysis import api
+    from harness import api
 
     if require is Requirement.equivalent and margin is None:
         raise HarnessError("--require equivalent needs a --margin, such as 0.01 for one point.")
@@ -151,7 +151,7 @@ def _boards(
     benchmarks: list[str] | None, metric: str | None, subgroup: str | None, split: str
 ) -> list["Board"]:
     """When none is named, benchmarks that lack the metric or the subgroup are passed over."""
-    from harness.analysis import api
+    from harness import api
     from harness.analysis.loading import default_benchmarks
 
     boards, refusals = [], {}

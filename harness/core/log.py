@@ -1,11 +1,12 @@
 """Notes, warnings and progress bars. They go to standard error, unless `quiet` is asked."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
+
+from harness.core.text import plain
 
 T = TypeVar("T")
 
@@ -21,11 +22,6 @@ def quiet() -> Iterator[None]:
         yield
     finally:
         _stream.quiet = before
-
-
-def plain(text: str) -> str:
-    """The text without the control characters that a terminal would act on."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
 def note(text: str, style: str | None = None) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-Task = Literal["segmentation", "classification"]
 Status = Literal["current", "superseded", "failed", "removed"]
 
 
@@ -16,7 +16,8 @@ class Cohort:
 
     benchmark: str
     split: str
-    task: Task
+    task: str
+    """The key of its task."""
     ranked_by: str
     fingerprint: str
     """A hash of the IDs and the binarised truth, and nothing else."""
@@ -26,6 +27,50 @@ class Cohort:
     """Each case's subgroup under each grouping, such as "diagnosis" or "size"."""
     patients: list[str] | None = None
     synthetic: bool = False
+
+
+class Training(TypedDict, total=False):
+    """The part of a checkpoint's record that is computed with. The rest is only shown."""
+
+    benchmark: str
+    recipe: str
+    settings: str
+    epochs: int
+    images: int
+    input_size: list[int] | None
+    seconds: float
+    hardware: str
+    curve: list[dict[str, float | None]]
+
+
+class Provenance(TypedDict, total=False):
+    """How a run was made. It is stored as JSON, in which a key that does not apply is absent."""
+
+    kind: str
+    """Either "predictions", or the model's kind."""
+    protocol: int
+    libraries: dict[str, str]
+    resized: bool
+    as_given: bool
+    citation: str
+    # Of a model:
+    isolated: bool
+    device: str
+    precision: str
+    latency_ms: float
+    peak_memory_mb: int
+    parameters: int
+    gmacs: float | None
+    input_size: list[int]
+    training: Training
+    # Of an imported run, as known where it was packed:
+    packed: str
+    tries: int
+    leak: dict[str, Any]
+    doubt: str
+    # Of a shipped run:
+    source: str
+    caveat: str
 
 
 @dataclass
@@ -66,18 +111,11 @@ class Run:
     reads: list[str] = field(default_factory=list)
     """Hashes of all that could bear on the predictions. While they hold, the run is reused."""
     warnings: list[str] = field(default_factory=list)
-    provenance: dict[str, Any] = field(default_factory=dict)
-    """Always: protocol, libraries, kind, resized. For a model: device, precision, isolated,
-    latency_ms, peak_memory_mb and, for a module, parameters, gmacs and input_size. For a model that
-    the harness trained: training (recipe, epochs, hardware, curve and so on)."""
+    provenance: Provenance = field(default_factory=Provenance)
     metric_versions: dict[str, int] = field(default_factory=dict)
     """The metrics that this run has. Soft-map metrics are absent from a run of hard masks."""
     columns: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    """One float64 value per case, never NaN.
-
-    Segmentation: tp, fp, fn, tn; tp_256, fp_256, fn_256 (both masks resized to 256 × 256); and one
-    column per metric. Classification: label_<class> and probability_<class>.
-    """
+    """One float64 value per case, never NaN. The task says which columns there are."""
 
     def record(self) -> dict[str, Any]:
         """All but the columns, ready for JSON."""

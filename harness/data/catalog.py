@@ -9,7 +9,6 @@ from pydantic import Field
 
 from harness.core.errors import unknown
 from harness.core.hashing import hash_bytes
-from harness.core.records import Task
 from harness.core.resources import CATALOG
 from harness.files.text import Strict, validate
 
@@ -61,8 +60,10 @@ class DatasetSpec(Strict):
 class BenchmarkSpec(Strict):
     dataset: str
     description: str = ""
-    task: Task = "segmentation"
+    task: str = "segmentation"
     ranked_by: str
+    trained_on: str | None = None
+    """With no training split of its own, the benchmark whose checkpoints are scored on it."""
     pool: str | None = None
     """The data set's split that this benchmark divides anew, in one of the next three ways."""
     by_hash: dict[str, int] = Field(default_factory=dict)

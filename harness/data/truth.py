@@ -1,6 +1,6 @@
 """Binarises ground-truth masks, once: the result is cached by the file's content."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from harness.core.log import progress
 from harness.data.index import Index, StoredMask
 from harness.files.encoding import Encoding
 from harness.files.levels import Raster, Survey
-from harness.files.masks import Rule, read_together
+from harness.files.masks import MaskReader, Rule, until_settled
 from harness.files.sources import File
 from harness.metrics.mask import Mask
 
@@ -28,7 +28,6 @@ def store_masks(
     as_given: bool = False,
 ) -> dict[str, StoredMask]:
     """Copies mask files into the workspace, and describes the truth that each holds."""
-    stored: dict[str, StoredMask] = {}
     surrounding: dict[str, bool] = {}
     dim: dict[str, str] = {}
 
@@ -52,10 +51,8 @@ def store_masks(
         )
         return seen, (item.id, record)
 
-    def collect(records: Iterator[tuple[str, StoredMask]]) -> None:
-        stored.update(progress(records, len(files), "Reading masks"))
-
-    read_together([_Item(*item) for item in files.items()], read, stated, source, collect)
+    reader = MaskReader([_Item(*item) for item in files.items()], read, stated, source)
+    stored = until_settled(lambda: dict(progress(reader.results(), len(files), "Reading masks")))
     if lost := sorted(filter(None, dim.values())):
         raise HarnessError(
             f"{source} mixes two encodings: {listed(lost, 3)} have a lesion so dim that they would "

@@ -7,12 +7,12 @@ from pathlib import Path
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
 from harness.core.errors import HarnessError, listed
 from harness.core.log import note
-from harness.evaluation.from_files import PredictionFiles
 from harness.evaluation.options import Options
 from harness.evaluation.weights import (
-    checkpoints_for,
-    needs_training,
+    choose_weights,
 )
+from harness.files.matching import IdFinder
+from harness.files.prediction_files import Layout, PredictionFiles
 from harness.runner.reach import check_reach
 from harness.submission.loading import Submission
 
@@ -23,11 +23,7 @@ def choose_benchmarks(submission: Submission, options: Options) -> list[Benchmar
     manifest, split = submission.manifest, options.split
     named = [open_benchmark(name) for name in dict.fromkeys(manifest.benchmarks)]
     if ready := [b for b in named if b.is_ready(split, images=bool(manifest.model))]:
-        trained = [
-            b
-            for b in ready
-            if needs_training(submission, options) and checkpoints_for(submission, b, options)
-        ]
+        trained = [b for b in ready if manifest.model and choose_weights(submission, b, options)]
         if trained and (others := [b.name for b in ready if b not in trained]):
             note(f"{manifest.name} is not trained on {listed(others)}; leaving that out.")
         return trained or ready
@@ -38,14 +34,14 @@ def choose_benchmarks(submission: Submission, options: Options) -> list[Benchmar
         f"\n  {b.name} is not ready: {b.how_to_get(split, bool(manifest.model))}" for b in named
     )
     if manifest.model:
-        fitting = [b.name for b in on_disk if bool(b.classes) == bool(manifest.model.classes)]
+        fitting = [b.name for b in on_disk if submission.suits(b.classes)]
         raise HarnessError(
             f"Choose a benchmark for {manifest.name} with -b. Ready here: "
             f"{listed(fitting, 40) or 'none; try -b demo'}.{wanted}"
         )
     files = prediction_files(submission)[0]
     sizes = {b.name: len(b.cases(split)) for b in on_disk}
-    found = {b.name: files.ids_found(b.task, [case.id for case in b.cases(split)]) for b in on_disk}
+    found = {b.name: _ids_found(files, b, split) for b in on_disk}
     if len(matching := [b for b in on_disk if found[b.name] == sizes[b.name]]) == 1:
         return matching
     counts = "".join(f"\n  {name}: {found[name]:,} of {size:,} IDs" for name, size in sizes.items())
@@ -54,6 +50,12 @@ def choose_benchmarks(submission: Submission, options: Options) -> list[Benchmar
         f"{'several benchmarks' if matching else 'no benchmark'} on disk. Choose one with -b, "
         f"which also lists missing IDs, or see `harness data list`.{counts}{wanted}"
     )
+
+
+def _ids_found(files: PredictionFiles, benchmark: Benchmark, split: str) -> int:
+    ids = [case.id for case in benchmark.cases(split)]
+    finder = IdFinder(ids)
+    return len({i for name in benchmark.task.names_in(files, ids) for i in finder.find(name)})
 
 
 def prediction_files(submission: Submission) -> list[PredictionFiles]:
@@ -67,7 +69,8 @@ def prediction_files(submission: Submission) -> list[PredictionFiles]:
     id_list = submission.path(manifest.ids) if manifest.ids else None
     if id_list and not submission.bare:
         check_reach([id_list])
-    return [PredictionFiles(path, manifest, id_list) for path in paths]
+    layout = Layout(manifest.names, id_list, manifest.rle, manifest.as_given)
+    return [PredictionFiles(path, manifest.encoding, layout) for path in paths]
 
 
 def _refuse_links_out(submission: Submission, paths: Sequence[Path]) -> None:

@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.benchmarks.benchmark import Benchmark, open_benchmark
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
 from harness.core.errors import HarnessError
 from harness.core.log import note
+from harness.data.case import Case
 from harness.evaluation.benchmark_choice import choose_benchmarks, prediction_files
-from harness.evaluation.from_files import PredictionFiles
-from harness.evaluation.from_model import ModelOutputs
 from harness.evaluation.options import Options
 from harness.evaluation.plan import check_files, plan
-from harness.evaluation.scoring import MaskScorer
 from harness.evaluation.weights import untrained
+from harness.files.prediction_files import PredictionFiles
 from harness.runner.process import UntrainedModel
 from harness.submission.loading import Submission
 from harness.submission.training_data import resolve_training_data
+from harness.tasks.task import Scoring, Task
 
 _IMAGES_TRIED = 10
 
@@ -62,7 +62,8 @@ def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
         if options.benchmarks or not submission.manifest.model:
             raise
     note("None of its benchmarks is on disk, so the model is tried on synthetic images.")
-    demo = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
+    synthetic = (b for b in all_benchmarks().values() if b.about.synthetic)
+    demo = open_benchmark(next(b.name for b in synthetic if submission.suits(b.classes)))
     index = demo.index.model_copy(update={"classes": submission.model.classes})
     vars(demo)["index"] = index  # any classes will do, since nothing is scored
     return [demo]
@@ -71,22 +72,27 @@ def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
 def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iterator[str]:
     if not submission.manifest.model:
         for files in prediction_files(submission):
-            faults = list(files.problems(benchmark, options.split))
-            yield from faults
-            if not faults and not submission.manifest.as_given:
-                yield from _suspicions(files, benchmark, options.split)
+            yield from _faults(files, benchmark.task, benchmark.cases(options.split))
         return
     try:
         for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
             for planned in entry:
-                assert isinstance(planned.source, ModelOutputs)
-                planned.source.try_out()
+                list(planned.source.predictions())
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
 
 
-def _suspicions(files: PredictionFiles, benchmark: Benchmark, split: str) -> Iterator[str]:
-    with TemporaryDirectory() as folder:
-        scorer = MaskScorer(benchmark.cases(split), Path(folder, "kept"), "Checking")
-        if suspicion := files.on(benchmark, split).score(scorer).suspicion:
-            yield str(suspicion.refusal(files.path.name, of_files=True))
+def _faults(files: PredictionFiles, task: Task, cases: list[Case]) -> Iterator[str]:
+    try:
+        source = task.read(files, cases)
+    except HarnessError as error:
+        yield str(error)
+        yield from task.faults(files, cases)
+        return
+    if faults := list(task.faults(files, cases)):
+        yield from faults
+    elif not files.layout.as_given:
+        with TemporaryDirectory() as folder:
+            scores = task.score(source, Scoring(cases, "Checking", Path(folder, "unused")))
+        if scores.suspicion:
+            yield str(scores.suspicion.refusal(files.path.name, of_files=True))

@@ -11,6 +11,7 @@ from harness.core.records import Cohort, Run
 from harness.data.official import official_ids
 from harness.store.folders import read_run, run_folder
 from harness.submission.training_data import TrainingData
+from harness.tasks.registry import task_of
 
 _FEWEST_SHARED = 3
 
@@ -60,7 +61,7 @@ def _agree_across_splits(old: Run, run: Run, cohort: Cohort) -> bool:
     if not resplit or not (found := read_run(run_folder(old.id))):
         return False
     _, then, now = np.intersect1d(found[0].ids, cohort.ids, return_indices=True)
-    names = [n for n in run.columns if n in ("tp", "fp") or n.startswith("probability_")]
+    names = list(task_of(cohort).columns())
     if len(now) < _FEWEST_SHARED or not found[1].columns.keys() >= {*names}:
         return False
     before = np.stack([found[1].columns[name][then] for name in names])

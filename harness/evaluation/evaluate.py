@@ -19,13 +19,13 @@ from harness.evaluation.runs import make_run, new_run
 from harness.evaluation.seeds import settle_seeds
 from harness.evaluation.weights import untrained
 from harness.metrics import formatting
-from harness.metrics.registry import find_metric, metrics_of
 from harness.metrics.summary import Summary, summarise
 from harness.runner.process import UntrainedModel
 from harness.store import database, folders
 from harness.store.connection import DatabaseUnusable
 from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
+from harness.tasks.registry import task_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Evaluation:
 
     @cached_property
     def metrics(self) -> dict[str, Summary]:
-        declared = metrics_of(self.cohort.task, self.cohort.classes)
+        declared = task_of(self.cohort).metrics
         return {
             k: summarise(self.cohort, [self.run], declared[k]) for k in self.run.metric_versions
         }
@@ -107,10 +107,10 @@ def score_only(submission: Submission, options: Options) -> None:
 
 
 def requested_metrics(keys: Sequence[str], cohort: Cohort) -> list[str]:
-    if cohort.task != "segmentation":
+    task = task_of(cohort)
+    if not any(metric.on_request for metric in task.metrics.values()):
         return []
-    declared = metrics_of(cohort.task)
-    return list(declared) if "all" in keys else [find_metric(key, cohort.task).key for key in keys]
+    return list(task.metrics) if "all" in keys else [task.metric(key).key for key in keys]
 
 
 def store_entry(
@@ -123,10 +123,7 @@ def store_entry(
     """Runs an entry's seeds, then stores them together. `whole` says that it has no others."""
     cohort = benchmark.cohort(options.split)
     metrics = requested_metrics(options.metrics, cohort)
-    for case in benchmark.cases(options.split):
-        if case.record.mask and cohort.task == "segmentation":
-            # Changed truth is noticed even if no run is needed.
-            benchmark.index.read(case.record.mask)
+    benchmark.task.check_truth(benchmark.cases(options.split))  # even if no run is needed
     runs, history = [], [stored.run for stored in database.find_runs(removed=True)]
     for planned in planned_runs:
         made = make_run(planned, benchmark, cohort, metrics)
@@ -143,7 +140,7 @@ def store_entry(
         runs.append(run)
 
     def settle(before: list[Run]) -> list[Run]:
-        current = settle_seeds(before, runs, whole, options.other_seeds)
+        current = settle_seeds(benchmark.task, before, runs, whole, options.other_seeds)
         for run in runs:
             folders.write_record(folders.run_folder(run.id), cohort, run)
         return current

@@ -14,7 +14,7 @@ from harness.benchmarks.benchmark import open_benchmark
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_bytes, hash_json
 from harness.evaluation.evaluate import Evaluation, store_entry
-from harness.evaluation.from_model import ModelOutputs
+from harness.evaluation.from_model import model_predictions
 from harness.evaluation.options import Options
 from harness.evaluation.plan import PlannedRun
 from harness.files.text import validate
@@ -26,7 +26,7 @@ from harness.submission.training_data import refuse_ambiguous_lists, resolve_tra
 class _InProcess:
     def __init__(self, runner: ModuleRunner | FunctionRunner) -> None:
         self.runner = runner
-        self.facts: dict[str, Any] = {}
+        self.facts: Any = {}
 
     def outputs(
         self, images: Iterable[np.ndarray], count: int
@@ -37,7 +37,7 @@ class _InProcess:
             [output] = self.runner([image.copy()])
             seconds.append(time.perf_counter() - start)
             yield output.copy()
-        self.facts = self.runner.facts | {
+        self.facts |= self.runner.facts | {
             "isolated": False,
             "latency_ms": 1000 * statistics.median(seconds),
         }
@@ -71,7 +71,7 @@ def evaluate_live(
             ModuleRunner(copy.deepcopy(model), spec) if is_module else FunctionRunner(model)
         )
         for benchmark in map(open_benchmark, options.benchmarks):
-            outputs = ModelOutputs(
+            outputs = model_predictions(
                 manifest.model, runner, benchmark, benchmark.cases(options.split, images=True)
             )
             # Live state cannot be hashed reliably, so a live model is always run.
@@ -85,7 +85,7 @@ def evaluate_live(
                 _weights_hash(model) if is_module else version,
                 training,
                 outputs,
-                {"kind": "module" if is_module else "function"},
+                {"kind": manifest.model.kind},
                 as_given=manifest.as_given,
             )
             evaluations += store_entry([planned], manifest, benchmark, options)

@@ -1,29 +1,21 @@
 """Works out which runs a submission and a command's options ask for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, cast
 
 from harness.benchmarks.benchmark import Benchmark
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_json
+from harness.core.records import Provenance, Training
 from harness.evaluation.benchmark_choice import prediction_files
-from harness.evaluation.from_model import ModelOutputs
+from harness.evaluation.from_model import model_predictions
 from harness.evaluation.options import Options
-from harness.evaluation.scoring import MaskScorer, Scores
-from harness.evaluation.weights import (
-    checkpoints_for,
-    may_use_checkpoints,
-    needs_training,
-    trained_on_benchmark,
-    training_data_of,
-    untrained,
-)
+from harness.evaluation.weights import Weights, choose_weights, seeds_of, untrained
 from harness.runner.consent import will_isolate
 from harness.runner.environment import state_of_reach
 from harness.runner.process import ModelProcess
 from harness.runner.reach import check_reach
-from harness.submission.checkpoints import Checkpoint
 from harness.submission.identity import artefact_of, content_of, version_of
 from harness.submission.loading import Submission
 from harness.submission.manifest import Model
@@ -32,12 +24,9 @@ from harness.submission.training_data import (
     refuse_ambiguous_lists,
     resolve_training_data,
 )
+from harness.tasks.task import PredictionSource
 
 _KEPT_IN_THE_RUN = ("trained_ids", "trained_images")
-
-
-class PredictionSource(Protocol):
-    def score(self, scorer: MaskScorer) -> Scores: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +40,7 @@ class PlannedRun:
     artefact: str
     training: TrainingData
     source: PredictionSource
-    provenance: dict[str, Any]
+    provenance: Provenance
     reads: list[str] = field(default_factory=list)
     reusable: bool = False
     """Whether a stored run may stand in for this one, if its `reads` still hold."""
@@ -72,20 +61,43 @@ def plan(
         return [_runs_of_files(submission, benchmark, options, declared)]
 
     check_files(submission)
-    planned = _ModelRuns(submission, benchmark, options, most_cases)
-    trained = {}
-    if may_use_checkpoints(submission, options):
-        trained = checkpoints_for(submission, benchmark, options)
-    if trained:
-        return [
-            [planned.of_checkpoint(checkpoint, recipe, added) for checkpoint in checkpoints]
-            for recipe, checkpoints in trained.items()
-        ]
-    if needs_training(submission, options):
+    if not (entries := choose_weights(submission, benchmark, options)):
         raise untrained(submission, benchmark, options)
-    weights: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
-    seeds = _seeds(submission, len(weights), options)
-    return [[planned.of_weights(w, seed, declared) for seed, w in zip(seeds, weights, strict=True)]]
+    cases = benchmark.cases(options.split, images=True)[:most_cases]
+    reads, isolated = state_of_reach(submission), will_isolate(options.run)
+    # Without isolation, a user's model may read any file at all.
+    reads_are_known = isolated or submission.is_shipped or options.made_by_job
+
+    def run_with(weights: Weights) -> PlannedRun:
+        fitted = _with_settings(submission, weights.record.get("model", {}))
+        process = ModelProcess(fitted, weights.path, options.run)
+        return PlannedRun(
+            weights.name,
+            weights.seed,
+            weights.version,
+            # New images under the same truth must be run again.
+            hash_json(content_of(submission, weights.path), [case.image_hash for case in cases]),
+            artefact_of(submission, weights.path),
+            weights.training | added if weights.training else declared,
+            model_predictions(fitted.model, process, benchmark, cases),
+            _provenance(submission, weights.record),
+            reads=reads,
+            reusable=reads_are_known and not options.force,
+            isolated=isolated,
+            as_given=submission.manifest.as_given,
+        )
+
+    return [list(map(run_with, entry)) for entry in entries]
+
+
+def _provenance(submission: Submission, record: dict[str, Any]) -> Provenance:
+    provenance = Provenance(kind=submission.model.kind)
+    if submission.manifest.citation:
+        provenance["citation"] = submission.manifest.citation
+    if record:
+        training = {key: value for key, value in record.items() if key not in _KEPT_IN_THE_RUN}
+        provenance["training"] = cast(Training, training)
+    return provenance
 
 
 def _runs_of_files(
@@ -97,8 +109,8 @@ def _runs_of_files(
             f"--recipe and --from choose checkpoints, and {manifest.name} holds predictions."
         )
     every, planned_runs = prediction_files(submission), []
-    for seed, files in zip(_seeds(submission, len(every), options), every, strict=True):
-        source = files.on(benchmark, options.split)
+    for seed, files in zip(seeds_of(submission, len(every), options), every, strict=True):
+        source = benchmark.task.read(files, benchmark.cases(options.split))
         planned_runs.append(
             PlannedRun(
                 manifest.name,
@@ -117,63 +129,10 @@ def _runs_of_files(
     return planned_runs
 
 
-class _ModelRuns:
-    def __init__(
-        self, submission: Submission, benchmark: Benchmark, options: Options, most: int | None
-    ) -> None:
-        self.submission, self.benchmark, self.options = submission, benchmark, options
-        self.cases = benchmark.cases(options.split, images=True)[:most]
-        self.reads = state_of_reach(submission)
-        # Without isolation, a user's model may read any file at all.
-        self.isolated = will_isolate(options.run)
-        self.known = self.isolated or submission.is_shipped or options.made_by_job
-
-    def of_weights(
-        self,
-        weights: Path | None,
-        seed: int,
-        training: TrainingData,
-        record: dict[str, Any] | None = None,
-    ) -> PlannedRun:
-        submission, manifest = self.submission, self.submission.manifest
-        fitted = _with_settings(submission, record["model"] if record else {})
-        process = ModelProcess(fitted, weights, self.options.run)
-        provenance: dict[str, Any] = {"kind": "module" if submission.model.entry else "function"}
-        provenance |= {"citation": manifest.citation} if manifest.citation else {}
-        provenance |= {"training": record} if record else {}
-        return PlannedRun(
-            submission.entry_name(),
-            seed,
-            version_of(submission),
-            # New images under the same truth must be run again.
-            hash_json(content_of(submission, weights), [case.image_hash for case in self.cases]),
-            artefact_of(submission, weights),
-            training,
-            ModelOutputs(fitted.model, process, self.benchmark, self.cases),
-            provenance,
-            reads=self.reads,
-            reusable=self.known and not self.options.force,
-            isolated=self.isolated,
-            as_given=manifest.as_given,
-        )
-
-    def of_checkpoint(self, checkpoint: Checkpoint, recipe: str, added: TrainingData) -> PlannedRun:
-        source = trained_on_benchmark(self.benchmark, self.options)
-        record = {k: v for k, v in checkpoint.record.items() if k not in _KEPT_IN_THE_RUN}
-        training = training_data_of(checkpoint) | added
-        return replace(
-            self.of_weights(checkpoint.weights, checkpoint.seed, training, record),
-            name=self.submission.entry_name(
-                recipe, None if source == self.benchmark.name else source
-            ),
-            version=hash_json(checkpoint.version, recipe, source),
-        )
-
-
 def check_files(submission: Submission) -> None:
     """That what a model's manifest names exists, and that it may be used."""
     model = submission.model
-    code = submission.path(str(model.entry or model.predict).rpartition(":")[0])
+    code = submission.path(model.target.rpartition(":")[0])
     weights = [submission.path(name) for name in model.weights]
     others = [submission.path(name) for name in [*model.include, *filter(None, [model.python])]]
     missing = [path for path in (code, *weights) if not path.is_file()] + [
@@ -187,15 +146,6 @@ def check_files(submission: Submission) -> None:
     check_reach([*submission.code_folders, *weights])
     if not any(map(code.resolve().is_relative_to, submission.code_folders)):
         raise HarnessError(f"{code} is outside the submission. Name its folder under `include`.")
-
-
-def _seeds(submission: Submission, count: int, options: Options) -> list[int]:
-    if options.seed is not None and count > 1:
-        raise HarnessError(
-            f"The manifest of {submission.manifest.name} lists {count} seeds already. Leave out "
-            "--seed."
-        )
-    return [options.seed] if options.seed is not None else list(range(count))
 
 
 def _with_settings(submission: Submission, changes: dict[str, Any]) -> Submission:

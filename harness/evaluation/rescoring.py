@@ -1,16 +1,18 @@
-"""Rescoring and removing stored runs."""
+"""Scores stored runs again, after the truth or a metric has changed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.benchmarks.benchmark import open_benchmark
-from harness.core.errors import HarnessError, unknown
+from harness.core.errors import HarnessError
 from harness.core.log import note
-from harness.core.records import Run, Stored
+from harness.core.records import Run
 from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
 from harness.evaluation.runs import rescore_run
-from harness.store import database, folders, shipped
+from harness.store import database
+from harness.store.entries import find_named
 from harness.store.predictions import has_predictions
+from harness.tasks.registry import task_of
 
 
 def rescore(
@@ -25,9 +27,9 @@ def rescore(
             )
     for (name, benchmark_name, split), runs in entries.items():
         try:
-            samples = [database.load_cohort(run) for run in runs]
+            cohorts = [database.load_cohort(run) for run in runs]
             if (
-                samples[0].task == "segmentation"
+                task_of(cohorts[0]).keeps_files
                 and not all(map(has_predictions, runs))
                 and runs[0].origin != "local"
             ):
@@ -41,31 +43,9 @@ def rescore(
             database.load_columns(runs)
             wanted = requested_metrics(metrics, cohort)
             runs = [
-                rescore_run(run, old, here, wanted) for run, old in zip(runs, samples, strict=True)
+                rescore_run(run, old, here, wanted) for run, old in zip(runs, cohorts, strict=True)
             ]
             database.save(cohort, runs)
             yield [Evaluation(cohort, run) for run in runs]
         except HarnessError as error:
             yield Failure(f"{name} on {benchmark_name}", error)
-
-
-def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> int:
-    """Deletes an entry's runs, the superseded and failed too, and returns their number."""
-    runs = [each.run for each in find_named([name], benchmark) if seed in (None, each.run.seed)]
-    if not runs:
-        raise HarnessError(f"{name} has no run with seed {seed}. See: harness show {name}")
-    database.remove(runs)
-    for run in runs:
-        folders.discard(folders.run_folder(run.id))
-    return len(runs)
-
-
-def find_named(names: Sequence[str], benchmark: str | None) -> list[Stored]:
-    everything = database.find_runs(benchmark and benchmark.lower())
-    known = sorted({stored.run.submission for stored in everything})
-    for name in names:
-        if name.startswith(shipped.PREFIX):
-            raise HarnessError(f"{name} ships with lesionbench, and is read-only.")
-        if name not in known:
-            raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, known)
-    return [stored for stored in everything if not names or stored.run.submission in names]

@@ -2,37 +2,29 @@
 
 import os
 import platform
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
-import numpy as np
-
 from harness.benchmarks.benchmark import Benchmark
 from harness.benchmarks.image_sets import images_digest, known_images
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_json
 from harness.core.log import note
-from harness.core.parallel import ordered_map
 from harness.core.records import Cohort, Run
 from harness.core.workspace import lock
-from harness.data.case import Case
-from harness.evaluation.plan import PlannedRun, PredictionSource
-from harness.evaluation.scoring import (
-    PROTOCOL,
-    MaskScorer,
-    ScoredImage,
-    Scores,
-    score_probabilities,
-)
-from harness.metrics.registry import metrics_of
+from harness.evaluation.plan import PlannedRun
 from harness.plausibility.suspicion import Suspicion
 from harness.store import folders
 from harness.store.predictions import kept_predictions, predictions_are_whole
+from harness.tasks.registry import task_of
+from harness.tasks.task import NeedsEval, Predictions, PredictionSource, Scores, Scoring
 
+PROTOCOL = 1
+"""The version of how files and model outputs become predictions."""
 _LIBRARIES = ("lesionbench", "numpy", "scipy", "pillow", "imagecodecs", "duckdb")
 
 
@@ -57,14 +49,14 @@ def make_run(
             if _is_current(old_cohort, old, metrics):
                 note(f"{label}: unchanged, so not run again.")
                 return old
-            return _score_again(old, KeptRun(old, old_cohort, benchmark), cohort, metrics, label)
+            return _score_again(old, old, old_cohort, benchmark, cohort, metrics, label)
         metrics = {*metrics, *(key for _, old in attempts for key in old.metric_versions)}
         run = replace(
             run, artefact=planned.artefact, reads=planned.reads, provenance=planned.provenance
         )
         if planned.provenance["kind"] != "predictions":
             run.images = images_digest(known_images(benchmark.index, cohort.ids))
-        with _scoring(run, planned.source, benchmark.cases(cohort.split), metrics, label) as scored:
+        with _scoring(run, planned.source, benchmark, metrics, label) as scored:
             run, scores, partial = scored
             if scores.suspicion:
                 run.warnings = [*run.warnings, _overruled(scores.suspicion, planned, label)]
@@ -123,7 +115,7 @@ def rescore_run(
     )
     with lock(f"run-{run.id}"):
         label = f"{run.submission} on {run.benchmark}, seed {run.seed}"
-        return _score_again(run, KeptRun(old, old_cohort, benchmark), cohort, metrics, label)
+        return _score_again(run, old, old_cohort, benchmark, cohort, metrics, label)
 
 
 def _reusable(planned: PlannedRun, attempts: list[tuple[Cohort, Run]]) -> tuple[Cohort, Run] | None:
@@ -133,31 +125,48 @@ def _reusable(planned: PlannedRun, attempts: list[tuple[Cohort, Run]]) -> tuple[
             and {*run.reads} <= {*planned.reads}
             and (run.provenance.get("isolated") or not planned.isolated)
             and (planned.as_given or not run.provenance.get("as_given"))
-            and (cohort.task == "classification" or predictions_are_whole(run))
+            and (not task_of(cohort).keeps_files or predictions_are_whole(run))
         ):
             return cohort, run
     return None
 
 
 def _is_current(cohort: Cohort, run: Run, requested: Collection[str]) -> bool:
-    soft = "mae" in run.metric_versions
+    metrics = task_of(cohort).metrics.values()
+    soft = any(metric.soft_only and metric.key in run.metric_versions for metric in metrics)
     return all(
-        run.metric_versions.get(key) == metric.version
-        for key, metric in metrics_of(cohort.task, cohort.classes).items()
-        if (soft or not getattr(metric, "soft_only", False))
-        and (
-            key in requested
-            or key in run.metric_versions
-            or not getattr(metric, "on_request", False)
-        )
+        run.metric_versions.get(metric.key) == metric.version
+        for metric in metrics
+        if (soft or not metric.soft_only)
+        and (not metric.on_request or metric.key in {*requested, *run.metric_versions})
     )
 
 
 def _score_again(
-    run: Run, kept: "KeptRun", cohort: Cohort, metrics: Collection[str], label: str
+    run: Run,
+    old: Run,
+    then: Cohort,
+    benchmark: Benchmark,
+    cohort: Cohort,
+    metrics: Collection[str],
+    label: str,
 ) -> Run:
-    cases, wanted = kept.benchmark.cases(cohort.split), {*metrics, *run.metric_versions}
-    with _scoring(run, kept, cases, wanted, label) as (rescored, scores, partial):
+    """`run` is scored from the predictions that `old` kept."""
+    cases = benchmark.cases(cohort.split)
+
+    def predictions() -> Predictions:
+        try:
+            if new := sorted({*cohort.ids} - {*then.ids}):
+                raise NeedsEval(f"it has no prediction for {listed(new, 3)}")
+            yield from benchmark.task.from_run(old, then, cases, kept_predictions)
+        except NeedsEval as reason:
+            raise HarnessError(
+                f"{run.submission} cannot be rescored on {run.benchmark}: {reason}. Run "
+                "`harness eval` on it again."
+            ) from None
+
+    source, wanted = PredictionSource(predictions), {*metrics, *run.metric_versions}
+    with _scoring(run, source, benchmark, wanted, label) as (rescored, scores, partial):
         rescored = replace(rescored, predictions=run.predictions, warnings=run.warnings)
         _keep(rescored, cohort, scores, partial)
     return rescored
@@ -165,21 +174,21 @@ def _score_again(
 
 @contextmanager
 def _scoring(
-    run: Run, source: PredictionSource, cases: Sequence[Case], metrics: Collection[str], label: str
+    run: Run, source: PredictionSource, benchmark: Benchmark, metrics: Collection[str], label: str
 ) -> Iterator[tuple[Run, Scores, Path]]:
     """The run with its scores, and the file of its predictions. What is not kept is deleted."""
     folder = folders.run_folder(run.id)
     partial = folder / folders.PARTIAL_PREDICTIONS
     try:
-        scores = source.score(MaskScorer(cases, partial, label, metrics))
-        libraries = {name: installed_version(name) for name in _LIBRARIES}
-        libraries |= {
-            "python": platform.python_version(),
-            **scores.provenance.get("model_libraries", {}),
+        scoring = Scoring(benchmark.cases(run.split), label, partial, metrics)
+        scores = benchmark.task.score(source, scoring)
+        libraries = run.provenance.get("libraries", {}) | {"python": platform.python_version()}
+        libraries |= {name: installed_version(name) for name in _LIBRARIES}
+        provenance = run.provenance | {"resized": scores.resized} | source.facts
+        provenance |= {
+            "protocol": PROTOCOL,
+            "libraries": libraries | source.facts.get("libraries", {}),
         }
-        provenance = run.provenance | scores.provenance | {"protocol": PROTOCOL}
-        provenance["libraries"] = run.provenance.get("libraries", {}) | libraries
-        provenance.pop("model_libraries", None)
         run = replace(
             run,
             columns=scores.columns,
@@ -203,40 +212,3 @@ def _keep(run: Run, cohort: Cohort, scores: Scores, predictions: Path) -> None:
             os.fsync(file.fileno())
         predictions.replace(folder / folders.PREDICTIONS)
     folders.write_run(folder, cohort, run, scores.histograms)
-
-
-class KeptRun:
-    """A stored run's predictions, as a source to score again."""
-
-    def __init__(self, run: Run, cohort: Cohort, benchmark: Benchmark) -> None:
-        self.run, self.cohort, self.benchmark = run, cohort, benchmark
-        self.classes = benchmark.classes
-
-    def score(self, scorer: MaskScorer) -> Scores:
-        position = {case_id: i for i, case_id in enumerate(self.cohort.ids)}
-        if new := [case.id for case in scorer.cases if case.id not in position]:
-            raise self._needs_eval(f"it has no prediction for {listed(new, 3)}")
-        if self.cohort.task == "classification" or self.classes:
-            if not self.classes or not {*self.classes} <= {*self.cohort.classes}:
-                raise self._needs_eval("the classes have changed")
-            table = np.column_stack(
-                [self.run.columns[f"probability_{name}"] for name in self.classes]
-            )
-            return score_probabilities(
-                scorer.cases, self.classes, table[[position[c.id] for c in scorer.cases]]
-            )
-        with kept_predictions(self.run) as kept:
-
-            def score_image(case: Case) -> ScoredImage:
-                if (prediction := kept[case.id]).mask.shape != case.shape:
-                    raise self._needs_eval(f"the mask of {case.id} has another size now")
-                return scorer.score(case, prediction)
-
-            scorer.collect(ordered_map(score_image, scorer.cases))
-        return scorer.scores
-
-    def _needs_eval(self, reason: str) -> HarnessError:
-        return HarnessError(
-            f"{self.run.submission} cannot be rescored on {self.run.benchmark}: {reason}. Run "
-            "`harness eval` on it again."
-        )

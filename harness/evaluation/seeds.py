@@ -3,21 +3,17 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
-
 from harness.core.errors import HarnessError, listed
 from harness.core.log import note
 from harness.core.records import Run
 from harness.evaluation.options import OtherSeeds
-from harness.metrics.mask import count
 from harness.store import folders
 from harness.store.predictions import has_predictions, kept_predictions
-
-_ALIKE = 0.005  # of the predicted area. Training again moves ten times as much, or more
+from harness.tasks.task import Task
 
 
 def settle_seeds(
-    before: Sequence[Run], new: Sequence[Run], whole: bool, choice: OtherSeeds | None
+    task: Task, before: Sequence[Run], new: Sequence[Run], whole: bool, choice: OtherSeeds | None
 ) -> list[Run]:
     """The entry's current runs. `whole` says that the new ones are all of its seeds."""
     first, by_seed = new[0], {run.seed: run for run in new}
@@ -39,7 +35,7 @@ def settle_seeds(
             "--other-seeds keep. If the method has changed, give --other-seeds drop. For one more "
             f"run, give --seed {max(run.seed for run in before) + 1}."
         )
-    _refuse_repeats(new, kept)
+    _refuse_repeats(task, new, kept)
     if dropped := [run for run in others if run.id not in {each.id for each in kept}]:
         note(f"{first.submission} on {first.benchmark} no longer includes {_seeds(dropped)}.")
     return [*kept, *new]
@@ -57,13 +53,13 @@ def _seeds(runs: Sequence[Run]) -> str:
     return f"seed {numbers[0]}" if len(numbers) == 1 else f"seeds {listed(numbers)}"
 
 
-def _refuse_repeats(new: Sequence[Run], kept: Sequence[Run]) -> None:
+def _refuse_repeats(task: Task, new: Sequence[Run], kept: Sequence[Run]) -> None:
     # The database is held by the caller, so the others' scores come from their folders.
     found = (folders.read_run(folders.run_folder(run.id)) for run in kept)
     others = [each[1] if each else run for each, run in zip(found, kept, strict=True)]
     pairs = [*combinations(new, 2), *((old, run) for old in others for run in new)]
     for a, b in pairs:
-        if are_one_run(a, b):
+        if _are_one_run(task, a, b):
             raise HarnessError(
                 f"{a.submission} has identical predictions under seeds {a.seed} and {b.seed} on "
                 f"{a.benchmark}, apart from how they were saved, which would pass for training "
@@ -72,27 +68,9 @@ def _refuse_repeats(new: Sequence[Run], kept: Sequence[Run]) -> None:
             )
 
 
-def are_one_run(a: Run, b: Run) -> bool:
+def _are_one_run(task: Task, a: Run, b: Run) -> bool:
     if a.predictions == b.predictions:
         return True
     if a.fingerprint != b.fingerprint or not (a.columns and b.columns):
         return False
-    if "tp" in a.columns:
-        return _same_masks(a, b)
-    names = [name for name in a.columns if name.startswith("probability_")]
-    first, second = (np.stack([run.columns[name] for name in names]) for run in (a, b))
-    rounded = any(
-        np.allclose(np.round(one, digits), other, rtol=0, atol=1e-9)
-        for one, other in ((first, second), (second, first))
-        for digits in range(13)
-    )
-    return rounded or np.allclose(first, second, rtol=0.004, atol=1e-7)  # as in 16 bits
-
-
-def _same_masks(a: Run, b: Run) -> bool:
-    allowed = _ALIKE * (a.columns["tp"] + a.columns["fp"]).sum()
-    at_least = sum(np.abs(a.columns[name] - b.columns[name]).sum() for name in ("tp", "fp"))
-    if at_least > allowed or not (has_predictions(a) and has_predictions(b)):
-        return False
-    with kept_predictions(a) as first, kept_predictions(b) as second:
-        return allowed >= sum(count(first[i].mask.words ^ second[i].mask.words) for i in first.ids)
+    return task.are_one_run(a, b, kept_predictions if all(map(has_predictions, (a, b))) else None)

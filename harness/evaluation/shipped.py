@@ -13,26 +13,27 @@ from harness.core.hashing import hash_file
 from harness.core.parallel import ordered_map
 from harness.core.records import Cohort, Run
 from harness.data.case import Case
-from harness.evaluation.scoring import MaskScorer, ScoredImage
 from harness.metrics.prediction import Prediction
 from harness.metrics.segmentation import METRICS
 from harness.store import shipped
+from harness.tasks.registry import task_of
+from harness.tasks.task import Predictions, PredictionSource, Scoring
 
 
 def scored_here(run: Run, cohort: Cohort, cases: Sequence[Case]) -> Run:
     """This takes seconds for each run at native size, so it is done once and cached."""
 
+    def predictions() -> Predictions:
+        yield from ordered_map(
+            lambda case: (case, Prediction.from_mask(shipped.read_mask(run, case.id), case.shape)),
+            cases,
+        )
+
     def score() -> bytes:
         with TemporaryDirectory() as folder:
             label = f"{run.submission} on {cohort.benchmark}, seed {run.seed}"
-            scorer = MaskScorer(cases, Path(folder, "unused"), label)
-
-            def score_image(case: Case) -> ScoredImage:
-                mask = shipped.read_mask(run, case.id)
-                return scorer.score(case, Prediction.from_mask(mask, case.shape))
-
-            scorer.collect(ordered_map(score_image, cases))
-        arrays: dict = scorer.scores.columns
+            scoring = Scoring(cases, label, Path(folder, "unused"))
+            arrays: dict = task_of(cohort).score(PredictionSource(predictions), scoring).columns
         np.savez(buffer := io.BytesIO(), **arrays)
         return buffer.getvalue()
 

@@ -56,6 +56,11 @@ def decode_photograph(data: bytes, name: object, orientation: int = 1) -> np.nda
     return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., [0, 0, 0]])
 
 
+def encode_png(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
 def shape_of(data: bytes, name: object) -> tuple[int, int]:
     """Height and width, from the header alone."""
     with _readable(name):

@@ -3,11 +3,11 @@
 The rule is chosen for a whole set of files, never for one: a soft map may be faint on one image.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -89,45 +89,59 @@ def decide(survey: Survey, stated: Encoding, source: object) -> Rule:
     return Rule(_reading(survey.colour, stated, source), alpha)
 
 
-def read_together(
-    items: Sequence[A],
-    read: Callable[[A, Rule], tuple[Survey, B | None]],
-    stated: Encoding,
-    source: object,
-    collect: Callable[[Iterator[B]], None],
-) -> Rule:
-    """Hands `collect` the result of reading each item by the rule that fits them all.
+class ReadAgain(Exception):
+    """The rule that was guessed from the first file does not fit them all."""
 
-    Decoding is most of the cost, so the rule is guessed from the first file and checked against
-    all as they pass. Only after a wrong guess are they read, and collected, a second time.
+
+class MaskReader(Generic[A, B]):
+    """Reads items by the one rule that fits them all.
+
+    Decoding is most of the cost, so the rule is guessed from the first item and checked against
+    all as they pass. Only after a wrong guess must they be read a second time.
     """
-    rule = Rule(Reading(stated=stated))
-    with suppress(HarnessError):
-        rule = decide(read(items[0], rule)[0], stated, source)
-    while True:
-        survey = Survey()
-        disputed: list[A] = []
 
-        def results(rule: Rule = rule, disputed: list[A] = disputed) -> Iterator[B]:
-            nonlocal survey
-            outcomes = ordered_map(lambda item: read(item, rule), items)
-            for item, (seen, result) in zip(items, outcomes, strict=True):
-                survey |= seen
-                _refuse_outright(survey.colour, stated, source)
-                if result is None:
-                    disputed.append(item)
-                else:
-                    yield result
+    def __init__(
+        self,
+        items: Sequence[A],
+        read: Callable[[A, Rule], tuple[Survey, B | None]],
+        stated: Encoding,
+        source: object,
+    ) -> None:
+        self.items, self.read, self.stated, self.source = items, read, stated, source
+        self.rule: Rule | None = None
 
-        collect(results())
-        guess, rule = rule, decide(survey, stated, source)
-        if rule == guess and disputed:
+    def results(self) -> Generator[B, None, None]:
+        guess, survey, disputed = self.rule or self._guess(), Survey(), []
+        outcomes = ordered_map(lambda item: self.read(item, guess), self.items)
+        for item, (seen, result) in zip(self.items, outcomes, strict=True):
+            survey |= seen
+            _refuse_outright(survey.colour, self.stated, self.source)
+            if result is None:
+                disputed.append(item)
+            else:
+                yield result
+        self.rule = decide(survey, self.stated, self.source)
+        if self.rule != guess:
+            raise ReadAgain
+        if disputed:
             raise HarnessError(
                 f"Colour and opacity (alpha) show different masks in {listed(disputed)}. "
                 "Save them without an alpha channel."
             )
-        if rule == guess:
-            return rule
+
+    def _guess(self) -> Rule:
+        plain = Rule(Reading(stated=self.stated))
+        with suppress(HarnessError):
+            return decide(self.read(self.items[0], plain)[0], self.stated, self.source)
+        return plain
+
+
+def until_settled(work: Callable[[], B]) -> B:
+    """Repeats work that consumes a `MaskReader` if its first guess was wrong."""
+    try:
+        return work()
+    except ReadAgain:
+        return work()
 
 
 def _like(plane: np.ndarray, threshold: float) -> float:

@@ -10,12 +10,9 @@ from harness.core.log import note
 from harness.evaluation.options import Options
 from harness.jobs.job import Job, Training
 from harness.runner.settings import RunSettings
-from harness.submission.loading import Submission, load_submission
+from harness.submission.loading import load_submission
 from harness.training.recipe import recipe_names
 from harness.training.reference import reference_models
-
-TRAINED_ELSEWHERE = {"ph2": "isic2017"}
-"""For a benchmark with no training split, the one whose checkpoints are scored on it."""
 
 
 def reproduction(
@@ -46,7 +43,7 @@ def reproduction(
         for seed in range(seeds)  # the whole board once, before any replicate
         for source, targets in served.items()
         for submission in submissions
-        if _fits(submission, targets[0])
+        if submission.suits(targets[0].classes)
     ]
     if not jobs:
         raise HarnessError(
@@ -54,10 +51,6 @@ def reproduction(
             "`harness data list`, or try the synthetic data with -b demo."
         )
     return jobs
-
-
-def _fits(submission: Submission, benchmark: Benchmark) -> bool:
-    return bool(submission.model.classes) == (benchmark.task == "classification")
 
 
 def _by_source(names: Sequence[str]) -> dict[str, list[Benchmark]]:
@@ -78,7 +71,7 @@ def _by_source(names: Sequence[str]) -> dict[str, list[Benchmark]]:
 
 def _source(benchmark: Benchmark, others: Sequence[Benchmark]) -> Benchmark:
     candidates = [benchmark]
-    if original := TRAINED_ELSEWHERE.get(benchmark.original or ""):
+    if original := benchmark.spec.trained_on:
         candidates = [other for other in others if other.original == original]  # or a copy of it
     elif "train" not in benchmark.sizes:
         raise HarnessError(

@@ -4,45 +4,14 @@ Every formula takes a matrix of case counts, one row per resample, so that the p
 whole bootstrap come from the same code. Inside a formula, NaN stands for "undefined".
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from harness.metrics.declaration import Metric
-
-THRESHOLD = 0.5
-
-Columns = Mapping[str, np.ndarray]
-Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""(is each case positive, its probability, resamples × cases of counts) → a value per resample."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassMetric(Metric):
-    family: str
-    """The key without its class, such as "auc"."""
-    formula: Formula = field(compare=False, repr=False)
-    classes: tuple[str, ...] = ()
-    """The classes averaged over: one, or all of the benchmark's."""
-
-    def value(self, columns: Columns) -> float | None:
-        """A run's score, or None where it is undefined."""
-        once_each = np.ones_like(columns[f"label_{self.classes[0]}"])[None]
-        score = self.resampled(columns, once_each)[0]
-        return None if np.isnan(score) else float(score)
-
-    def resampled(self, columns: Columns, counts: np.ndarray) -> np.ndarray:
-        """The score when each case counts as often as a row of `counts` says; NaN if undefined."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scores = [self.formula(*class_columns(columns, name), counts) for name in self.classes]
-        return np.mean(scores, axis=0)
-
-
-def class_columns(columns: Columns, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each case belongs to the class, and the probability predicted for that."""
-    return columns[f"label_{name}"] == 1, columns[f"probability_{name}"]
+from harness.metrics.class_metric import THRESHOLD, ClassMetric, Formula
 
 
 def _reaching(
@@ -119,63 +88,70 @@ def _brier(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarra
     return _share((p - positive) ** 2, np.ones_like(p), counts)
 
 
-def _family(key: str, label: str, definition: str, empty: str, formula: Formula) -> ClassMetric:
+def _family(key: str, label: str, definition: str, formula: Formula, **more: Any) -> ClassMetric:
+    more = {"empty_rule": "undefined without both positive and negative cases"} | more
     return ClassMetric(
-        key=key, family=key, label=label, definition=definition, empty_rule=empty, formula=formula
+        key=key, family=key, label=label, definition=definition, formula=formula, **more
     )
 
 
-_NEEDS_BOTH = "undefined without both positive and negative cases"
+def _of_decisions(
+    key: str, definition: str, empty: str, formula: Formula, **more: Any
+) -> ClassMetric:
+    label, definition = key.capitalize(), f"{definition}, at p > 0.5"
+    return _family(key, label, definition, formula, empty_rule=empty, decides=True, **more)
+
+
 _FAMILIES = [
-    replace(_family("auc", "AUC", "Area under the ROC curve", _NEEDS_BOTH, _auc), calibrated=True),
+    _family("auc", "AUC", "Area under the ROC curve", _auc, test="DeLong", calibrated=True),
     _family(
         "ap",
         "AP",
         "Average precision: precision at each threshold, weighted by the recall gained",
-        _NEEDS_BOTH,
         _average_precision,
     ),
-    _family("accuracy", "Accuracy", "(TP + TN) / all cases, at p > 0.5", "", _accuracy),
-    _family(
+    _of_decisions("accuracy", "(TP + TN) / all cases", "", _accuracy, test="right-or-wrong"),
+    _of_decisions(
         "sensitivity",
-        "Sensitivity",
-        "TP / (TP + FN), at p > 0.5",
+        "TP / (TP + FN)",
         "undefined without positive cases",
         _sensitivity,
+        test="right-or-wrong",
+        among="positives",
     ),
-    _family(
+    _of_decisions(
         "specificity",
-        "Specificity",
-        "TN / (TN + FP), at p > 0.5",
+        "TN / (TN + FP)",
         "undefined without negative cases",
         _specificity,
+        test="right-or-wrong",
+        among="negatives",
     ),
-    _family(
+    _of_decisions(
         "precision",
-        "Precision",
-        "TP / (TP + FP), at p > 0.5",
+        "TP / (TP + FP)",
         "nothing predicted: 0, or undefined if no case is positive either",
         _precision,
     ),
-    _family(
-        "f1",
-        "F1",
-        "2TP / (2TP + FP + FN), at p > 0.5",
-        "undefined if no case is positive or predicted so",
-        _f1,
+    _of_decisions(
+        "f1", "2TP / (2TP + FP + FN)", "undefined if no case is positive or predicted so", _f1
     ),
     *(
         _family(
             f"specificity_at_{percent}",
             f"Specificity at {percent} % sensitivity",
             f"Specificity at the first ROC point whose sensitivity reaches {percent} %",
-            _NEEDS_BOTH,
             partial(_specificity_at, percent),
         )
         for percent in (82, 89, 95)
     ),
-    replace(
-        _family("brier", "Brier score", "Mean squared error of the probabilities", "", _brier),
+    _family(
+        "brier",
+        "Brier score",
+        "Mean squared error of the probabilities",
+        _brier,
+        empty_rule="",
+        test="per-case",
         higher_is_better=False,
     ),
 ]

@@ -1,11 +1,21 @@
 """What a metric declares about itself. Tables, tests and reports all read this."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
+
+from harness.metrics.testable import Testable, of_image_scores
+
+Columns = Mapping[str, np.ndarray]
+Test = Literal["per-image", "per-case", "right-or-wrong", "DeLong", "bootstrap"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
+    """As it stands, the mean of the per-image column of its key."""
+
     key: str
     label: str
     definition: str
@@ -18,3 +28,34 @@ class Metric:
     """Whether the test holds its error rate on this metric; if not, verdicts say "approximate"."""
     version: int = 1
     """Raised whenever a value could change. Runs of different versions are never compared."""
+    test: Test = "per-image"
+    """How its uncertainty is found. docs/statistics.md explains each."""
+    family: str = ""
+    """For a metric that each class has, the key without the class, such as "auc"."""
+    soft_only: bool = False
+    on_request: bool = False
+    """Too slow to compute for every run."""
+
+    @property
+    def per_image(self) -> bool:
+        return self.test == "per-image"
+
+    def value(self, columns: Columns) -> float | None:
+        """A run's score, or None where it is undefined."""
+        return float(columns[self.key].mean())
+
+    def resampled(self, columns: Columns, counts: np.ndarray) -> np.ndarray:
+        """The score when each case counts as often as a row of `counts` says; NaN if undefined."""
+        return counts @ columns[self.key] / counts.sum(axis=1)
+
+    def testable(self, runs: Sequence[Columns], patients: list[str] | None) -> Testable | None:
+        """None where the metric is undefined on these cases."""
+        return of_image_scores(np.stack([run[self.key] for run in runs]), patients, self.calibrated)
+
+    @property
+    def of_one_case(self) -> "Metric":
+        """What `case_scores` measures."""
+        return self
+
+    def case_scores(self, columns: Columns) -> np.ndarray:
+        return columns[self.key]

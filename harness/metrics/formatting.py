@@ -64,5 +64,7 @@ def rank_range(best: int, worst: int) -> str:
 
 def place(cohort: Cohort) -> str:
     """The benchmark's name, with what a reader must not miss about it."""
-    tags = ["synthetic"] * cohort.synthetic + [f"{cohort.split} split"] * (cohort.split != "test")
+    tags = ["synthetic"] if cohort.synthetic else []
+    if cohort.split != "test":
+        tags.append(f"{cohort.split} split")
     return f"{cohort.benchmark} ({', '.join(tags)})" if tags else cohort.benchmark

@@ -18,9 +18,6 @@ Compute = Callable[["Pair"], float]
 @dataclass(frozen=True, kw_only=True)
 class ImageMetric(Metric):
     compute: Compute
-    soft_only: bool = False
-    on_request: bool = False
-    """Too slow to compute for every run."""
     curve: Callable[["Pair"], np.ndarray] | None = None
     """Its value at every threshold, for a metric that is the peak of the mean curve over images.
     The scorer uses this in place of `compute`, and keeps each image's value at that peak."""

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from harness.core.records import Cohort, Run
-from harness.metrics.classification import ClassMetric
 from harness.metrics.declaration import Metric
-from harness.metrics.testable import Testable, gather, run_values
+from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
 
 Interval = tuple[float, float]
@@ -38,18 +37,22 @@ class Summary:
         }
 
 
+def testable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | None:
+    return metric.testable([run.columns for run in runs], cohort.patients)
+
+
 def summarise(
     cohort: Cohort, runs: Sequence[Run], metric: Metric, *, interval: bool = True
 ) -> Summary:
     """`runs` are replicates of one entry, each of which has the metric."""
-    n, values = len(cohort.ids), run_values(runs, metric)
-    if values is None:
+    n, each = len(cohort.ids), [metric.value(run.columns) for run in runs]
+    if None in each:
         return Summary(metric, None, n)
-    sd = None
-    if n > 1 and not isinstance(metric, ClassMetric):
+    values, sd = np.array(each), None
+    if n > 1 and metric.per_image:
         sd = sum(float(run.columns[metric.key].std(ddof=1)) for run in runs) / len(runs)
     sd_seeds = float(values.std(ddof=1)) if len(runs) > 1 else None
-    evidence = gather(cohort, runs, metric) if interval else None
+    evidence = testable(cohort, runs, metric) if interval else None
     ci = _interval(evidence, metric) if evidence else None
     approximate = bool(ci and evidence and evidence.approximate)
     return Summary(metric, float(values.mean()), n, sd, sd_seeds, ci, approximate)
@@ -58,14 +61,14 @@ def summarise(
 def _interval(evidence: Testable, metric: Metric) -> Interval | None:
     if evidence.side.units < 2 or evidence.side.max_df < 1:
         return None
-    if evidence.too_few and isinstance(metric, ClassMetric):
+    if evidence.too_few and not metric.per_image:
         return None
     if evidence.right_or_wrong:
         return binomial.clopper_pearson(int(evidence.cases.sum()), len(evidence.cases))
     estimate = mean_test.mean(evidence.side)
-    if isinstance(metric, ClassMetric) and metric.family == "auc":
+    if metric.test == "DeLong":
         return estimate.logit_interval()
-    if isinstance(metric, ClassMetric) and estimate.se < mean_test.TINY:
+    if not metric.per_image and estimate.se < mean_test.TINY:
         return None  # a classifier without one mistake is not known to be perfect
     low, high = np.clip(estimate.interval(), *metric.bounds)
     return float(low), float(high)

@@ -26,10 +26,10 @@ class Finding:
     @property
     def place(self) -> str:
         row, tables = self.rows[0], self.each("table")
-        plural = "s" * (len(tables or self.rows) > 1)
+        plural = "s" if len(tables or self.rows) > 1 else ""
         where = f"Table{plural} " if tables else f"line{plural} "
         where += ", ".join(map(str, tables or self.each("line")))
-        task = row.task * (row.kind != "segmentation")
+        task = "" if row.kind == "segmentation" else row.task
         what = [" / ".join(self.each("model")), row.dataset, task, row.subgroup]
         return ", ".join(filter(None, [f"{row.paper} {where}".strip(), *what]))
 

@@ -93,6 +93,10 @@ class PrintedRow:
         return "segmentation" if self.scores.keys() & {"dice", "jaccard", "miou"} else "unknown"
 
     @property
+    def task_kind(self) -> str:
+        return "segmentation" if self.kind == "segmentation" else "classification"
+
+    @property
     def system(self) -> tuple[str, ...]:
         """Equal for rows that describe one model's results on one test set."""
         names = self.paper, self.dataset, self.task, self.model, self.run_by

@@ -75,11 +75,12 @@ def read_printed(file: File) -> PrintedTable:
         place = f"{file}, line {line}"
         about: dict[str, Any] = {key: record.get(key, "") for key in _TEXTS}
         about |= {key: _count(record.get(key, ""), key, place) for key in _COUNTS}
-        about["subgroup"] *= " ".join(words(about["subgroup"])) not in _OVERALL
+        if " ".join(words(about["subgroup"])) in _OVERALL:
+            about["subgroup"] = ""
         cells = {key: (key, f"{key}_sd") for key in LABELS}
         if named := record.get("metric"):
             cells = {key: ("mean", "sd") for key in LABELS if key == _key(named)}
-            ignored += [named] * (not cells)
+            ignored += [named] if not cells else []
         identity = tuple(about.values()) if named else line
         _, scores = found.setdefault(identity, (PrintedRow(**about, line=line, scores={}), {}))
         for key, (mean, sd) in cells.items():

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from harness.analysis.board import Board, board
 from harness.analysis.entries import Entry, Results
 from harness.analysis.loading import load_results
-from harness.analysis.selection import why_lacking
 from harness.benchmarks.benchmark import all_benchmarks
 from harness.core.errors import HarnessError
 from harness.core.log import warn
@@ -73,7 +72,7 @@ def gather(
     everything = load_results(benchmark or load_results(None, split, names).cohort.benchmark, split)
     ranked_by, extra = everything.metric(metric), [everything.metric(key) for key in columns]
     entries = [everything.entry(name) for name in dict.fromkeys(names)] or everything.entries
-    lacking = [why_lacking(e, m) for m in (ranked_by, *extra) for e in entries if not e.has(m)]
+    lacking = [e.why_lacking(m) for m in (ranked_by, *extra) for e in entries if not e.has(m)]
     usable = [entry for entry in entries if entry.has(ranked_by)]
     if lacking and (len(usable) < max(len({*names}), 1) or _empty_column(usable, extra)):
         raise HarnessError(lacking[0])

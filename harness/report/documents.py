@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from harness.metrics import formatting
 from harness.report import citations, tables
 from harness.report.content import Content
-from harness.report.figures import Chart
 from harness.report.methods import methods
 from harness.report.page import page
 from harness.views import formats
+from harness.views.figures.by_task import Chart
 from harness.views.formats import escape_latex, escape_markdown
 from harness.views.table import Table
 

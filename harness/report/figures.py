@@ -1,23 +1,13 @@
 """Which of the leaderboard's figures a report shows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import plotly.graph_objects as go
 
 from harness.analysis.board import Board
-from harness.analysis.curves import class_curve
 from harness.metrics import formatting
-from harness.views.figures import boards, curves, entries, pairs
+from harness.views.figures import boards
+from harness.views.figures.by_task import FIGURES, Chart
 
 _MOST_PAIRED = 10
-
-
-@dataclass(frozen=True)
-class Chart:
-    name: str
-    caption: str
-    figure: go.Figure
 
 
 def charts(board: Board) -> Iterator[Chart]:
@@ -33,23 +23,9 @@ def charts(board: Board) -> Iterator[Chart]:
             "after Holm's correction."
         )
         yield Chart("pairs", caption, boards.pairs_matrix(board, _MOST_PAIRED))
-    best = ranked[:2]
-    names = " and ".join(entry.name for entry in best)
-    for number, name in enumerate(cohort.classes, 1):
-        lines = {e.name: [c for run in e.runs if (c := class_curve(run, name))] for e in best}
-        if any(lines.values()):
-            caption = f"ROC curves of {names} for {name} on {place}, with a line for each seed."
-            yield Chart(f"roc-{number}", caption, curves.roc_plot(lines))
-    if cohort.task == "segmentation" and best:
-        caption = f"{metric.label} of {names} on each image of {place}"
-        caption += ", averaged over seeds." if any(len(e.runs) > 1 for e in best) else "."
-        if len(best) == 2:
-            yield Chart(
-                "per-image", caption, pairs.paired_scatter(cohort, best[0], best[1], metric)
-            )
-        else:
-            yield Chart("per-image", caption, entries.distribution_plot(best[0], metric))
+    if ranked:
+        yield from FIGURES[cohort.task].of_the_best(cohort, ranked[:2], metric)
 
 
 def _cut(count: int, most: int) -> str:
-    return f", for the best {most} entries" * (count > most)
+    return f", for the best {most} entries" if count > most else ""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from harness.analysis.board import Board
 from harness.core.errors import counted
-from harness.metrics.classification import ClassMetric
+from harness.core.text import joined
 from harness.metrics.declaration import Metric
-from harness.metrics.testable import gather, needs_bootstrap
+from harness.metrics.summary import testable
 from harness.report import citations
 from harness.report.content import Content
 from harness.views.headlines import shipped_notes
@@ -30,14 +30,10 @@ def methods(content: Content) -> list[Sentence]:
     return [*_data(content), *map(Sentence, texts), *_sources(board)]
 
 
-def _and(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def _data(content: Content) -> Iterator[Sentence]:
     cohort, setting = content.cohort, content.setting
     split = {"val": "validation", "train": "training"}.get(cohort.split, cohort.split)
-    cases = counted(len(cohort.ids), "synthetic " * cohort.synthetic + f"{split} image")
+    cases = counted(len(cohort.ids), ("synthetic " if cohort.synthetic else "") + f"{split} image")
     patients = f" from {counted(len(set(cohort.patients)), 'patient')}" if cohort.patients else ""
     source = "an unofficial copy of" if setting.is_copy else "drawn from"
     text = f"We evaluated on the {cases}{patients} of the benchmark {cohort.benchmark}"
@@ -50,16 +46,8 @@ def _data(content: Content) -> Iterator[Sentence]:
 
 
 def _scoring(content: Content) -> Iterator[str]:
-    if content.cohort.task == "segmentation":
-        yield (
-            "Each image was scored at the size of its ground truth, and a score is the mean over "
-            "all images"
-        )
-    if len(classes := content.cohort.classes) > 1:
-        yield (
-            f"Each of {_and(classes)} was scored against the rest, and a score that names no class "
-            "is their mean"
-        )
+    if method := content.results.task.method():
+        yield method
     for metric in _families(content.board):
         definition = re.sub("^[A-Z](?=[a-z])", lambda m: "the " + m[0].lower(), metric.definition)
         empty = f" ({metric.empty_rule})" if metric.empty_rule else ""
@@ -68,20 +56,20 @@ def _scoring(content: Content) -> Iterator[str]:
 
 def _families(board: Board) -> list[Metric]:
     """The columns' metrics, with one for all the classes of a classifier's."""
-    keys = dict.fromkeys(getattr(metric, "family", metric.key) for metric in board.columns)
+    keys = dict.fromkeys(metric.family or metric.key for metric in board.columns)
     return [board.results.metric(key) for key in keys]
 
 
 def _test_name(board: Board, metric: Metric) -> str:
-    if needs_bootstrap(metric):
+    if metric.test == "bootstrap":
         return "paired bootstrap tests"
-    if not isinstance(metric, ClassMetric):
+    if metric.per_image:
         return "paired t-tests on per-image scores"
     ranked = [row.entry for row in board if row.entry.has(metric) and not row.entry.disqualified]
-    evidence = (gather(board.cohort, entry.runs, metric) for entry in ranked)
+    evidence = (testable(board.cohort, entry.runs, metric) for entry in ranked)
     if all(each and each.right_or_wrong for each in evidence):
         return "exact McNemar tests"
-    return f"paired t-tests on {'DeLong' if metric.family == 'auc' else 'per-case'} pseudo-values"
+    return f"paired t-tests on {'DeLong' if metric.test == 'DeLong' else 'per-case'} pseudo-values"
 
 
 def _testing(board: Board) -> Iterator[str]:
@@ -92,17 +80,23 @@ def _testing(board: Board) -> Iterator[str]:
         by_test: dict[str, list[str]] = {}
         for metric in board.columns:
             by_test.setdefault(_test_name(board, metric), []).append(metric.label)
-        tests = [test + f" ({_and(ms)})" * (len(by_test) > 1) for test, ms in by_test.items()]
+        tests = [
+            test + (f" ({joined(ms)})" if len(by_test) > 1 else "") for test, ms in by_test.items()
+        ]
         pairs = ranked * (ranked - 1) // 2
-        holm = f", with Holm's correction over the {pairs:,} pairs for each metric" * (pairs > 1)
+        holm = (
+            f", with Holm's correction over the {pairs:,} pairs for each metric"
+            if pairs > 1
+            else ""
+        )
         yield (
-            f"Entries were ranked by {board.metric.label} and compared by {_and(tests)}, two-sided "
-            f"at the 5 % level{holm}"
+            f"Entries were ranked by {board.metric.label} and compared by {joined(tests)}, "
+            f"two-sided at the 5 % level{holm}"
         )
         if board.cohort.patients:
             yield "The tests treat patients, not images, as independent"
         if rough := [m.label for m in board.columns if _is_approximate(board, m)]:
-            yield f"Intervals and tests are approximate for {_and(rough)}"
+            yield f"Intervals and tests are approximate for {joined(rough)}"
 
 
 def _is_approximate(board: Board, metric: Metric) -> bool:
@@ -117,9 +111,9 @@ def _seeds(board: Board) -> Iterator[str]:
         )
         return
     counts = sorted({row.seeds for row in board}, reverse=True)
-    groups = [f"{k} for {_and([r.submission for r in board if r.seeds == k])}" for k in counts]
+    groups = [f"{k} for {joined([r.submission for r in board if r.seeds == k])}" for k in counts]
     seeds = f"{counts[0]} training seeds" if len(counts) == 1 else "training seeds"
-    yield f"Scores are means over {seeds}" + f" ({'; '.join(groups)})" * (len(counts) > 1)
+    yield f"Scores are means over {seeds}" + (f" ({'; '.join(groups)})" if len(counts) > 1 else "")
     if board.scope == "weights":
         yield "Training noise was not measured for the ranked entries"
     elif len(board.ranking.names) > 1 and not board.ranking.untested:
@@ -150,10 +144,10 @@ def _caveats(content: Content) -> Iterator[str]:
     board = content.board
     for mark, sentence in _MARKED.items():
         if names := [row.submission for row in board if mark in row.marks]:
-            yield sentence.format("every entry" if 1 < len(names) == len(board) else _and(names))
+            yield sentence.format("every entry" if 1 < len(names) == len(board) else joined(names))
     yield from shipped_notes(board)
     if tried := [f"{row.submission} ({row.tries} tries)" for row in board if row.tries > 1]:
-        yield f"More than one version was scored on these images for {_and(tried)}"
+        yield f"More than one version was scored on these images for {joined(tried)}"
     if left_out := content.setting.left_out:
         yield f"Of {len(board) + left_out:,} entries scored on these images, we show {len(board):,}"
 

@@ -12,11 +12,12 @@ from plotly.utils import PlotlyJSONEncoder
 
 from harness.metrics import formatting
 from harness.report.content import Content
-from harness.report.figures import Chart
 from harness.report.methods import Sentence
+from harness.views.figures.by_task import Chart
 from harness.views.figures.theme import CONFIG
+from harness.views.html import grid, tag
 from harness.views.runs import provenance_facts
-from harness.views.table import LEVEL_MARK, Cell, Table
+from harness.views.table import Table
 
 LIBRARY = '<script id="plotly">'
 
@@ -39,26 +40,14 @@ def page(
         methods="\n".join(s.written(escape, lambda keys: f" [{', '.join(keys)}]") for s in methods),
         figures="\n".join(figures),
         provenance="\n".join(_provenance(content)),
-        references=f"<h2>References</h2>\n<pre>{escape(references)}</pre>" * bool(references),
+        references=references and f"<h2>References</h2>\n<pre>{escape(references)}</pre>",
         library=f"{LIBRARY}{get_plotlyjs()}</script>",
         config=json.dumps(CONFIG | {"responsive": True, "displayModeBar": False}),
     )
 
 
-def _table(table: Table) -> Iterator[str]:
-    def row(tag: str, texts: list[str]) -> str:
-        looks = ["" if column.numeric else ' class="text"' for column in table.columns]
-        cells = (f"<{tag}{look}>{text}</{tag}>" for look, text in zip(looks, texts, strict=True))
-        return f"<tr>{''.join(cells)}</tr>"
-
-    def marked(cell: Cell) -> str:
-        text = escape(LEVEL_MARK * (cell.emphasis == "level") + cell.text)
-        return f"<b>{text}</b>" if cell.emphasis == "best" else text
-
-    yield f'<h3>{escape(table.title)}</h3>\n<div class="wide"><table>'
-    yield row("th", [escape(column.title) for column in table.columns])
-    yield from (row("td", [*map(marked, cells)]) for cells in table.rows)
-    yield f'</table></div>\n<p class="note">{escape(" ".join(table.notes))}</p>'
+def _table(table: Table) -> list[str]:
+    return [tag("h3", table.title), grid(table), tag("p", " ".join(table.notes), css="note")]
 
 
 def _chart(chart: Chart) -> Iterator[str]:

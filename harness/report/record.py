@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from harness.analysis.entries import Entry, Leak, Results, equals_truth
+from harness.analysis.entries import Entry, Leak, Results
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_bytes
 from harness.core.limits import MAX_TEXT_BYTES
@@ -17,7 +17,8 @@ from harness.core.records import Cohort, Run
 from harness.files.sources import File
 from harness.files.text import Strict
 from harness.report.content import Content, Setting
-from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem, score_names
+from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem
+from harness.tasks.registry import task_of
 
 RECORD = "report.json"
 FileName = Annotated[str, Field(pattern=r"^(figures/)?[a-z0-9-]+\.[a-z]+$")]
@@ -77,7 +78,7 @@ def content_of(record: Record, scores: str) -> Content:
     for entry in record.entries:
         runs = [Run(**run.model_dump()) for run in entry.runs]
         for run in runs:
-            names = score_names(cohort, run)
+            names = list(task_of(cohort).columns(run.metric_versions))
             values = [
                 [_number(row, name, rows.line_num) for name in names]
                 for row in islice(rows, len(cohort.ids))
@@ -87,7 +88,7 @@ def content_of(record: Record, scores: str) -> Content:
             run.columns = dict(zip(names, np.array(values).T.copy(), strict=False))
             check_shapes(cohort, run)
         leak = Leak(**entry.leak.model_dump()) if entry.leak else None
-        copied = any(equals_truth(cohort, run) for run in runs)
+        copied = any(task_of(cohort).equals_truth(run.columns) for run in runs)
         entries.append(Entry(entry.name, runs, entry.tries, leak, entry.doubt, copied))
     return Content(Results(cohort, entries), record.setting)
 

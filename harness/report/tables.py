@@ -19,7 +19,7 @@ def main_table(board: Board) -> Table:
 def tests_table(board: Board) -> Table:
     """The evidence behind the first column's marks."""
     metric, ranking = board.metric, board.ranking
-    detailed = {column.title: column for column in board_table(board).columns}
+    detailed = {column.key: column for column in board_table(board).columns}
     gaps, ps = [], []
     for row in board:
         at = ranking.names.index(row.submission) if row.rank else 0
@@ -34,10 +34,10 @@ def tests_table(board: Board) -> Table:
         return Column(title, [Cell(t, {name: v}) for t, v in zip(texts, values, strict=True)])
 
     columns = [
-        *([] if all(row.rank for row in board) else [detailed["Rank"]]),  # says "leaked"
-        detailed["Entry"],
+        *([] if all(row.rank for row in board) else [detailed["rank"]]),  # says "leaked"
+        detailed["submission"],
         scores(formatting.heading(metric), metric.key, [each.value for each in summaries]),
-        detailed["95 % CI"],
+        detailed["ci"],
         scores("SD over seeds", f"{metric.key}_sd_seeds", [each.sd_seeds for each in summaries]),
         Column("Gap to best", gaps),
         Column("Holm p", ps),

@@ -12,7 +12,7 @@ from harness.report.documents import OVERLAYS, SCORES, documents
 from harness.report.figures import charts
 from harness.report.page import LIBRARY
 from harness.report.record import RECORD, Record, checksum, content_of, read_record
-from harness.store.checking import contradictions, first_problem, truth_of
+from harness.store.checking import contradictions, first_problem
 
 PROVES = (
     "This shows that the tables, tests, methods text and page follow from the per-image scores "
@@ -49,7 +49,7 @@ def verify(path: Path) -> Verification:
         problem = f"{SCORES} does not fit {RECORD}: {first_problem(error)}"
         return Verification(record, [], [problem])
     runs = [run for entry in content.results.entries for run in entry.runs]
-    truth = truth_of(content.cohort, runs[0])
+    truth = content.results.task.truth_in(runs[0].columns)
     of_scores = [f"{SCORES}, {p}" for r in runs for p in contradictions(content.cohort, r, truth)]
 
     due = documents(content, list(charts(content.board)), read(OVERLAYS))

@@ -316,11 +316,12 @@ def _is_from(file: str | None, folders: list[str]) -> bool:
     return inside and "site-packages" not in str(file) and file != __file__
 
 
-def make_runner(spec: Spec) -> ModuleRunner | FunctionRunner:
-    weights = spec["weights"] and Path(spec["weights"])
-    if spec["predict"]:
-        predict = import_target(spec["predict"], spec)
-        return FunctionRunner((lambda image: predict(image, weights)) if weights else predict)
+def load_function(spec: Spec, weights: Path | None) -> FunctionRunner:
+    predict = import_target(spec["predict"], spec)
+    return FunctionRunner((lambda image: predict(image, weights)) if weights else predict)
+
+
+def load_module(spec: Spec, weights: Path | None) -> ModuleRunner:
     import torch
 
     torch.manual_seed(0)
@@ -330,6 +331,10 @@ def make_runner(spec: Spec) -> ModuleRunner | FunctionRunner:
     elif _has_random_weights(model, spec):
         raise Untrained("The model has random weights.")
     return ModuleRunner(model, spec)
+
+
+LOADERS: dict[str, Callable[..., Any]] = {"module": load_module, "function": load_function}
+"""By the kind of model that a manifest describes."""
 
 
 def send(stream: IO[bytes], message: Mapping[str, Any], array: np.ndarray | None = None) -> None:
@@ -364,7 +369,8 @@ def main(requests: int, replies: int, lifeline: int) -> None:
     # Importing torch and timm makes millions of objects, and no garbage worth searching them for.
     gc.disable()
     try:
-        runner = make_runner(json.loads(source.readline()))
+        spec = json.loads(source.readline())
+        runner = LOADERS[spec["kind"]](spec, spec["weights"] and Path(spec["weights"]))
         images = _images(source)
         while batch := [image for _, image in zip(range(runner.batch_size), images)]:  # noqa: B905
             start = time.perf_counter()
@@ -379,7 +385,7 @@ def main(requests: int, replies: int, lifeline: int) -> None:
             for name in ("torch", "timm", "torchvision")
             if name in sys.modules
         }
-        send(sink, {"facts": {**runner.facts, "model_libraries": versions}})
+        send(sink, {"facts": {**runner.facts, "libraries": versions}})
     except BaseException as error:  # sys.exit too
         trace = "" if isinstance(error, ModelError) else traceback.format_exc()
         send(

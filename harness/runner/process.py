@@ -46,7 +46,7 @@ _FACTS = {
     "parameters": int,
     "gmacs": float,
     "input_size": list,
-    "model_libraries": dict,
+    "libraries": dict,
 }
 
 
@@ -62,13 +62,14 @@ def model_spec(
         "folders": [str(folder) for folder in submission.code_folders],
         "weights": weights and str(weights),
         "device": device,
+        "kind": submission.model.kind,
     }
 
 
 class ModelProcess:
     def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
         self.submission, self.weights, self.settings = submission, weights, settings
-        self.facts: dict[str, Any] = {}
+        self.facts: Any = {}
         """For the run's provenance; complete once every output has been read."""
 
     def outputs(
@@ -153,8 +154,7 @@ class ModelProcess:
         raise self._failure(reply, watchdog)
 
     def _failure(self, reply: dict[str, Any], watchdog: Watchdog) -> HarnessError:
-        model = self.submission.model
-        who = f"The model of {self.submission.manifest.name} ({model.entry or model.predict})"
+        who = f"The model of {self.submission.manifest.name} ({self.submission.model.target})"
         kind, message, trace = (str(reply.get(key, "")) for key in ("error", "message", "trace"))
         if kind == "Untrained":
             return UntrainedModel()

@@ -28,10 +28,10 @@ from harness.store import folders
 from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem
 from harness.store.predictions import kept_predictions
 from harness.submission.manifest import SLUG
+from harness.tasks.registry import task_of
 
 _RECORD, _HISTOGRAMS = "run.json", "histograms"
 _NAME = re.compile(rf"{SLUG.pattern}(\+.{{1,1000}})?")  # settings follow the plus sign
-_COUNTS_256 = {"tp_256", "fp_256", "fn_256"}
 
 
 class _Record(Strict):
@@ -124,9 +124,9 @@ def _read(files: dict[str, File]) -> Packed:
             raise ValueError("its name, benchmark or split is not one that lesionbench allows")
         if not all(case_id.isprintable() for case_id in cohort.ids):
             raise ValueError("an image's ID has control characters")
-        if cohort.task == "segmentation" and not {"dice", *_COUNTS_256} <= columns.keys():
-            raise ValueError("it lacks scores that every run has")
         check_shapes(cohort, run)
+        if not {*task_of(cohort).other_columns} <= columns.keys():
+            raise ValueError("it lacks scores that every run has")
         when = record.packed.astimezone(UTC).isoformat()
         packed = Packed(cohort, run, record.leak, record.current, when, files)
         _check_pictures(packed)

@@ -7,8 +7,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from harness.core.records import Cohort, Run, Status
-from harness.metrics.classification import ClassMetric
-from harness.metrics.registry import metrics_of
+from harness.tasks.registry import task_of
 
 _RUN_FIELDS = ("id", "submission", "benchmark", "split", "seed", "version", "predictions",
                "fingerprint", "created", "origin", "error")  # fmt: skip
@@ -36,19 +35,13 @@ def save_run(connection: DuckDBPyConnection, run: Run, status: Status) -> None:
 def save_scores(connection: DuckDBPyConnection, cohort: Cohort, run: Run) -> None:
     if not all(np.isfinite(column).all() for column in run.columns.values()):
         raise ValueError(f"Run {run.id} has a score that is not finite.")  # SQL would skip it
-    declared = metrics_of(cohort.task, cohort.classes)
-
-    def value(key: str) -> float | None:
-        metric = declared.get(key)
-        if isinstance(metric, ClassMetric):
-            return metric.value(run.columns)
-        return float(run.columns[key].mean()) if key in run.columns else None
-
+    declared = task_of(cohort).metrics
     keys, n = list(run.metric_versions), len(cohort.ids)
+    values = [declared[key].value(run.columns) if key in declared else None for key in keys]
     delete_scores(connection, run.id)
     connection.execute(
         "INSERT INTO run_metrics SELECT ?, unnest(?), unnest(?), unnest(?::DOUBLE[])",
-        [run.id, keys, [run.metric_versions[key] for key in keys], [value(key) for key in keys]],
+        [run.id, keys, [run.metric_versions[key] for key in keys], values],
     )
     flat = np.concatenate(list(run.columns.values()))
     connection.register("flat", {"position": np.arange(len(flat)), "value": flat})

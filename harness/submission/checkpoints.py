@@ -29,9 +29,16 @@ def checkpoint_folder(version: str, recipe: str, benchmark: str, seed: int) -> P
     return home() / "checkpoints" / version[:16] / recipe / benchmark / f"seed-{seed}"
 
 
-def find_checkpoints(submission: Submission, recipe: str, benchmark: str) -> list[Checkpoint]:
-    """The finished checkpoints of the newest version that has any, in order of seed."""
-    for version in _versions(submission):
+class Checkpoints:
+    """Those of one model: under its version, and under those that it had in past releases."""
+
+    def __init__(self, submission: Submission) -> None:
+        self.version = version_of(submission)
+        self._versions = [self.version, *former_versions(submission)]
+
+    def find(self, recipe: str, benchmark: str) -> list[Checkpoint]:
+        """The finished ones, in order of seed."""
+        version = self.version_for(recipe, benchmark)
         records = checkpoint_folder(version, recipe, benchmark, 0).parent.glob(f"seed-*/{RECORD}")
         found = [
             Checkpoint(
@@ -42,24 +49,15 @@ def find_checkpoints(submission: Submission, recipe: str, benchmark: str) -> lis
             )
             for path in records
         ]
-        if found:
-            return sorted(found, key=lambda checkpoint: checkpoint.seed)
-    return []
+        return sorted(found, key=lambda checkpoint: checkpoint.seed)
 
+    def version_for(self, recipe: str, benchmark: str) -> str:
+        """A training that an earlier release began, or some of whose seeds it made, stays there."""
+        folders = {v: checkpoint_folder(v, recipe, benchmark, 0).parent for v in self._versions}
+        return next((version for version, path in folders.items() if path.exists()), self.version)
 
-def version_to_train(submission: Submission, recipe: str, benchmark: str) -> str:
-    """A training that an earlier release began, or some of whose seeds it made, goes on there."""
-    versions = _versions(submission)
-    begun = (v for v in versions if checkpoint_folder(v, recipe, benchmark, 0).parent.exists())
-    return next(begun, versions[0])
-
-
-def trained_variants(submission: Submission) -> list[tuple[str, str]]:
-    """The recipes and benchmarks for which the model has a finished checkpoint."""
-    folders = [home() / "checkpoints" / version[:16] for version in _versions(submission)]
-    records = [path for folder in folders for path in folder.glob(f"*/*/seed-*/{RECORD}")]
-    return sorted({(path.parts[-4], path.parts[-3]) for path in records})
-
-
-def _versions(submission: Submission) -> list[str]:
-    return [version_of(submission), *former_versions(submission)]
+    def variants(self) -> list[tuple[str, str]]:
+        """The recipes and benchmarks for which there is a finished one."""
+        folders = [home() / "checkpoints" / version[:16] for version in self._versions]
+        records = [path for folder in folders for path in folder.glob(f"*/*/seed-*/{RECORD}")]
+        return sorted({(path.parts[-4], path.parts[-3]) for path in records})

@@ -97,6 +97,23 @@ class Model(Strict):
             raise ValueError("`mean` and `std` apply to RGB in [0, 1]: divide them by 255")
         return self
 
+    @property
+    def kind(self) -> str:
+        """Which of the runner's loaders takes it."""
+        return "module" if self.entry else "function"
+
+    @property
+    def target(self) -> str:
+        return str(self.entry or self.predict)
+
+    @property
+    def gives_logits(self) -> bool:
+        return self.kind == "module" and self.output == "logits"
+
+    @property
+    def label(self) -> str:
+        return f"The model ({self.target})"
+
 
 class Manifest(Strict):
     name: Annotated[str, AfterValidator(_slug)]

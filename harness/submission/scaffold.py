@@ -8,7 +8,6 @@ from PIL import Image
 
 from harness.benchmarks.benchmark import open_benchmark
 from harness.core.errors import HarnessError
-from harness.runner.consent import trust
 from harness.submission.loading import slug
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -21,7 +20,6 @@ def scaffold(folder: Path, template: str) -> None:
     for source in filter(Path.is_file, (_TEMPLATES / template).iterdir()):
         text = Template(source.read_text("utf-8")).substitute(name=slug(folder.resolve().name))
         (folder / source.name).write_text(text, "utf-8")
-    trust(folder)
     if template == "masks":
         (folder / "masks").mkdir()
         disc = Image.fromarray(np.hypot(*np.ogrid[-1:1:64j, -1:1:64j]) < 0.5)

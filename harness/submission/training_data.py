@@ -9,7 +9,7 @@ from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import KnownImage, images_named, known_images, pin
 from harness.core.errors import HarnessError, listed, unknown
 from harness.data.catalog import SPLITS, catalog
-from harness.data.index import all_indexes
+from harness.data.index import Index, all_indexes
 from harness.data.official import official_ids, official_splits, public_id
 from harness.files.images import SUFFIXES
 from harness.files.matching import IdFinder
@@ -69,11 +69,8 @@ def refuse_ambiguous_lists(training: TrainingData, benchmark: Benchmark, split: 
     """`1.png` is a file of many data sets, so a list of such names must say whose they are."""
     finder = IdFinder(benchmark.splits.get(split, []) if training.ids else ())
     named = {i for name in training.ids for i in finder.find(name) if not public_id(i)}
-    rivals = [
-        index.name
-        for index in all_indexes()
-        if index.name != benchmark.dataset and not named.isdisjoint(index.cases)
-    ]
+    ours = known_images(benchmark.index, sorted(named))
+    rivals = [index.name for index in all_indexes() if _has_other_images_named_like(ours, index)]
     if rivals or any(map(str.isdigit, named)):
         item = next(item for item in training.items or () if item.startswith("ids:"))
         choices = " or ".join(f"{name}/{item}" for name in [benchmark.dataset, *rivals])
@@ -82,6 +79,12 @@ def refuse_ambiguous_lists(training: TrainingData, benchmark: Benchmark, split: 
             f"or of another data set with the same names. Put its data set before it: {choices}. "
             "For data that is not here, write external:NAME."
         )
+
+
+def _has_other_images_named_like(images: list[KnownImage], index: Index) -> bool:
+    pairs = [(a, b) for a in images for b in known_images(index, [a.id])]
+    files = [(x, y) for a, b in pairs for x, y in ((a.hash, b.hash), (a.truth, b.truth)) if x and y]
+    return bool(files) and all(x != y for x, y in files)
 
 
 def source_name(benchmark: Benchmark, split: str) -> str:

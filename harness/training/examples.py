@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from harness.core.cache import cached
-from harness.core.errors import HarnessError, listed
 from harness.core.log import progress
 from harness.core.parallel import ordered_map
 from harness.data.case import Case
@@ -22,9 +21,11 @@ Batch = tuple[np.ndarray, np.ndarray]
 class Examples:
     """Holds no images itself, so memory does not grow with the data set."""
 
-    def __init__(self, cases: Sequence[Case], model: Model) -> None:
-        self.cases, self.model = cases, model
-        self.labels = _labels(cases, model) if model.classes else None
+    def __init__(
+        self, cases: Sequence[Case], model: Model, labels: np.ndarray | None = None
+    ) -> None:
+        """The targets are these labels, or else the cases' masks."""
+        self.cases, self.model, self.labels = cases, model, labels
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -49,7 +50,7 @@ class Examples:
 
     def _read(self, number: int) -> tuple[np.ndarray, np.ndarray | None]:
         case = self.cases[number]
-        return model_input(case, self.model), None if self.model.classes else self._mask(case)
+        return model_input(case, self.model), self._mask(case) if self.labels is None else None
 
     def _mask(self, case: Case) -> np.ndarray:
         assert case.record.mask and self.model.size
@@ -66,23 +67,3 @@ class Examples:
 @lru_cache(maxsize=2)
 def _shuffled(size: int, seed: int, number: int) -> list[int]:
     return np.random.default_rng([seed, number, 2]).permutation(size).tolist()
-
-
-def _labels(cases: Sequence[Case], model: Model) -> np.ndarray:
-    """In the model's order of classes. Under softmax, one further class stands for the rest."""
-    known, softmax = list(cases[0].labels), model.activation == "softmax"
-    others = [name for name in model.classes if name not in known]
-    if len(others) > softmax:
-        raise HarnessError(
-            f"The benchmark has labels for {listed(known)}, but not for {listed(others)}. Correct "
-            "`classes` in [model]; only a softmax may have one further class, for the rest."
-        )
-    labels = np.array([[case.labels.get(name, 0) for name in model.classes] for case in cases])
-    if others:
-        labels[:, model.classes.index(others[0])] = labels.sum(axis=1) == 0
-    if softmax and (wrong := np.flatnonzero(labels.sum(axis=1) != 1)).size:
-        raise HarnessError(
-            f"{cases[wrong[0]].id} is not in exactly one of {listed(model.classes)}, as a softmax "
-            'needs. Add a class for the rest, or use activation = "sigmoid".'
-        )
-    return labels

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import torch
 
+from harness.core.errors import counted
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -15,8 +17,9 @@ class Mode:
     fused: bool = False
 
     def __str__(self) -> str:
-        extras = [", channels-last"] * self.channels_last + [", fused optimiser"] * self.fused
-        return ("bfloat16" if self.bfloat16 else "float32") + "".join(extras)
+        extras = {"channels-last": self.channels_last, "fused optimiser": self.fused}
+        used = [name for name, on in extras.items() if on]
+        return ", ".join(["bfloat16" if self.bfloat16 else "float32", *used])
 
     @property
     def memory_format(self) -> torch.memory_format:
@@ -46,7 +49,7 @@ def hardware(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":
         threads = torch.get_num_threads()
-        return f"{platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}"
+        return f"{platform.machine()} CPU, {counted(threads, 'thread')}"
     return device.type
 
 

@@ -70,7 +70,10 @@ def _end_epoch(plan: Plan, learner: Learner, state: Progress, score: float | Non
     state.curve.append({"epoch": epoch, "loss": loss, "validation": score})
     state.losses = []
     shown = "undefined" if score is None else f"{score:.4f}"
-    note(f"  loss {loss:.4f}, validation {learner.objective.metric} {shown}{' (best)' * improved}")
+    note(
+        f"  loss {loss:.4f}, validation {learner.objective.metric} "
+        f"{shown}{' (best)' if improved else ''}"
+    )
 
 
 def _finished(plan: Plan, state: Progress) -> bool:

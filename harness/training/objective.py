@@ -1,13 +1,17 @@
 """What training minimises, and the validation score that picks the checkpoint."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, listed
+from harness.data.case import Case
 from harness.metrics.classification import metrics
 from harness.submission.manifest import Model
+from harness.training.examples import Examples
 from harness.training.recipe import Recipe
 
 _PIXELS = (1, 2)
@@ -28,8 +32,11 @@ def as_logits(output: Tensor, model: Model, exclusive: bool) -> Tensor:
 class Segmentation:
     metric = "dice"
 
-    def __init__(self, model: Model, recipe: Recipe) -> None:
+    def __init__(self, model: Model, recipe: Recipe, cases: Sequence[Case] = ()) -> None:
         self.model, self.losses = model, recipe.losses
+
+    def examples(self, cases: Sequence[Case]) -> Examples:
+        return Examples(cases, self.model)
 
     def logits(self, output: Tensor, masks: Tensor) -> Tensor:
         """The lesion's logit at each pixel of the masks."""
@@ -70,9 +77,18 @@ class Classification:
 
     metric = "auc"
 
-    def __init__(self, model: Model, labels: np.ndarray) -> None:
+    def __init__(self, model: Model, recipe: Recipe, cases: Sequence[Case]) -> None:
         self.model, self.softmax = model, model.activation == "softmax"
-        self.shares = torch.tensor(labels.mean(axis=0), dtype=torch.float32)
+        self.shares = torch.tensor(_labels(cases, model).mean(axis=0), dtype=torch.float32)
+        for name, share in zip(model.classes, self.shares.tolist(), strict=True):
+            if share in (0, 1):
+                raise HarnessError(
+                    f"{'All' if share else 'None'} of the training cases are '{name}', so that "
+                    "class cannot be learnt. Remove it from `classes`."
+                )
+
+    def examples(self, cases: Sequence[Case]) -> Examples:
+        return Examples(cases, self.model, _labels(cases, self.model))
 
     def logits(self, output: Tensor, labels: Tensor) -> Tensor:
         if output.numel() != labels.numel() or output.shape[:1] != labels.shape[:1]:
@@ -105,4 +121,29 @@ class Classification:
         return float(np.mean(areas)) if areas else None
 
 
+def _labels(cases: Sequence[Case], model: Model) -> np.ndarray:
+    """In the model's order of classes. Under softmax, one further class stands for the rest."""
+    known, softmax = list(cases[0].labels), model.activation == "softmax"
+    others = [name for name in model.classes if name not in known]
+    if len(others) > softmax:
+        raise HarnessError(
+            f"The benchmark has labels for {listed(known)}, but not for {listed(others)}. Correct "
+            "`classes` in [model]; only a softmax may have one further class, for the rest."
+        )
+    labels = np.array([[case.labels.get(name, 0) for name in model.classes] for case in cases])
+    if others:
+        labels[:, model.classes.index(others[0])] = labels.sum(axis=1) == 0
+    if softmax and (wrong := np.flatnonzero(labels.sum(axis=1) != 1)).size:
+        raise HarnessError(
+            f"{cases[wrong[0]].id} is not in exactly one of {listed(model.classes)}, as a softmax "
+            'needs. Add a class for the rest, or use activation = "sigmoid".'
+        )
+    return labels
+
+
 Objective = Segmentation | Classification
+OBJECTIVES: dict[str, type[Objective]] = {
+    "segmentation": Segmentation,
+    "classification": Classification,
+}
+"""By the key of the task."""

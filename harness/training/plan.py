@@ -11,7 +11,7 @@ from harness.benchmarks.holdout import settings_hash, training_cases
 from harness.core.errors import HarnessError
 from harness.data.case import Case
 from harness.files.text import validate
-from harness.submission.checkpoints import RECORD, WEIGHTS, checkpoint_folder, version_to_train
+from harness.submission.checkpoints import RECORD, WEIGHTS, Checkpoints, checkpoint_folder
 from harness.submission.loading import Submission
 from harness.submission.manifest import Model
 from harness.submission.training_data import TrainingData, resolve_training_data
@@ -26,15 +26,15 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        name, model = self.submission.manifest.name, self.submission.model
-        if not model.entry:
+        name = self.submission.manifest.name
+        if self.submission.model.kind != "module":
             raise HarnessError(
                 f"{name} is a predict function. Training needs `entry`, an nn.Module."
             )
-        if self.benchmark.task != (task := "classification" if model.classes else "segmentation"):
+        if not self.submission.suits(self.benchmark.classes):
             raise HarnessError(
-                f"{name} is a {task} model, and {self.benchmark.name} is a {self.benchmark.task} "
-                "benchmark. See `harness data list`."
+                f"{name} is not a {self.benchmark.task.kind} model, and {self.benchmark.name} is a "
+                f"{self.benchmark.task.kind} benchmark. See `harness data list`."
             )
         if "train" not in self.benchmark.sizes:
             raise HarnessError(
@@ -91,7 +91,7 @@ class Plan:
 
     @cached_property
     def folder(self) -> Path:
-        version = version_to_train(self.submission, self.recipe_name, self.benchmark.name)
+        version = Checkpoints(self.submission).version_for(self.recipe_name, self.benchmark.name)
         return checkpoint_folder(version, self.recipe_name, self.benchmark.name, self.seed)
 
     @cached_property

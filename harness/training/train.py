@@ -17,10 +17,9 @@ from harness.runner.child import ModelError, build_model, choose_device
 from harness.runner.consent import check_may_train
 from harness.submission.checkpoints import RECORD, WEIGHTS
 from harness.training import execution
-from harness.training.examples import Examples
 from harness.training.fit import fit, seed_everything
 from harness.training.learner import Diverged, Learner
-from harness.training.objective import Classification, Objective, Segmentation
+from harness.training.objective import OBJECTIVES, Objective
 from harness.training.plan import Plan
 from harness.training.progress import Progress, ProgressFile
 
@@ -60,21 +59,13 @@ def build_network(plan: Plan) -> nn.Module:
     return network
 
 
-def objective_for(plan: Plan, examples: Examples) -> Objective:
-    if examples.labels is None:
-        return Segmentation(plan.model, plan.recipe)
-    for name, share in zip(plan.model.classes, examples.labels.mean(axis=0), strict=True):
-        if share in (0, 1):
-            raise HarnessError(
-                f"{'All' if share else 'None'} of the training cases of {plan.benchmark.name} are "
-                f"'{name}', so that class cannot be learnt. Remove it from `classes`."
-            )
-    return Classification(plan.model, examples.labels)
+def objective_for(plan: Plan) -> Objective:
+    return OBJECTIVES[plan.benchmark.task.key](plan.model, plan.recipe, plan.cases[0])
 
 
 def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
-    examples, validation = (Examples(cases, plan.model) for cases in plan.cases)
-    objective = objective_for(plan, examples)
+    objective = objective_for(plan)
+    examples, validation = map(objective.examples, plan.cases)
     _ = plan.training_data  # fixed now, since the benchmark may be changed while this runs
     examples.prepare("Preparing training images")
     validation.prepare("Preparing validation images")

@@ -14,7 +14,7 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
     return {
         "name": benchmark.name,
         "dataset": benchmark.dataset,
-        "task": benchmark.task,
+        "task": benchmark.task.kind,
         "ranked_by": benchmark.spec.ranked_by,
         "synthetic": benchmark.about.synthetic,
         "sizes": sizes,
@@ -41,20 +41,25 @@ def benchmarks_table(benchmarks: Sequence[Benchmark]) -> Table:
     ]
     columns = [
         plain_column(
-            "Benchmark", "name", [row["name"] + " (synthetic)" * row["synthetic"] for row in rows]
+            "Benchmark",
+            "name",
+            [f"{row['name']} (synthetic)" if row["synthetic"] else row["name"] for row in rows],
         ),
         plain_column("Train / val / test", "sizes", sizes),
         plain_column("Ranked by", "ranked_by", [row["ranked_by"] for row in rows]),
-        plain_column("On disk", "on_disk", [_on_disk(row) for row in rows]),
+        plain_column(
+            "On disk",
+            "on_disk",
+            [_on_disk(row, b.task.truth_name) for row, b in zip(rows, benchmarks, strict=True)],
+        ),
     ]
     return Table("Benchmarks", columns, list(notes.values()))
 
 
-def _on_disk(row: dict[str, Any]) -> str:
+def _on_disk(row: dict[str, Any], kind: str) -> str:
     if not row["truth"]:
         return "no"
     which = "" if row["truth"] == list(row["sizes"]) else f"{', '.join(row['truth'])}: "
-    kind = "masks" if row["task"] == "segmentation" else "labels"
     images = (
         "ready"
         if row["images"] == row["truth"]

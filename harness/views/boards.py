@@ -26,28 +26,31 @@ def context(cohort: Cohort) -> dict[str, Value]:
     }
 
 
-def board_table(board: Board, *, paper: bool = False) -> Table:
-    """For a paper: scores only, and the best of every column marked, each by its own tests."""
+def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Table:
+    """For a paper: scores only, and the best of every column marked, each by its own tests.
+
+    A roomy table spells out what a terminal abbreviates.
+    """
     rows, (metric, *others) = board.rows, board.columns
     columns = [
-        Column("Rank", [_rank_cell(row) for row in rows]),
+        Column("Rank", [_rank_cell(row) for row in rows], key="rank"),
         plain_column("Entry", "submission", [row.submission for row in rows]),
         _score_column(board, metric, board.ranking),
     ]
     if not paper:
         cells = [_interval_cell(row.summaries[metric.key]) for row in rows]
-        columns.append(Column("95 % CI", cells))
+        columns.append(Column("95 % CI", cells, key="ci"))
     for other in others:
         columns.append(_score_column(board, other, rank(board.results, other) if paper else None))
     columns.append(plain_column("Seeds", "seeds", [row.seeds for row in rows]))
     if not paper:
-        columns += _detail_columns(board)
-    columns.append(Column("Marks", [_marks_cell(row) for row in rows], numeric=False))
+        columns += _detail_columns(board, "Latency (ms)" if roomy else "ms")
+    columns.append(Column("Marks", [_marks_cell(row) for row in rows], numeric=False, key="marks"))
 
     title = f"{_subject(board)}, ranked by {metric.label}"
     title += "" if metric.higher_is_better else " (lower is better)"
     about = {"subgroup": board.subgroup, "n": len(board.cohort.ids), "ranked_by": metric.key}
-    return Table(title, columns, _notes(board, columns), context(board.cohort) | about)
+    return Table(title, columns, _notes(board, columns, roomy), context(board.cohort) | about)
 
 
 def _subject(board: Board) -> str:
@@ -69,7 +72,7 @@ def _score_column(board: Board, metric: Metric, ranking: Ranking | None) -> Colu
     cells = []
     for row in board:
         summary = row.summaries.get(metric.key, Summary(metric, None, 0))
-        spread = summary.sd if board.cohort.task == "segmentation" else summary.sd_seeds
+        spread = summary.sd if metric.per_image else summary.sd_seeds
         numbers = [formatting.score(x, metric) for x in (summary.value, spread) if x is not None]
         values = {metric.key: summary.value, f"{metric.key}_sd": summary.sd}
         cells.append(
@@ -91,15 +94,15 @@ def _interval_cell(summary: Summary) -> Cell:
     return Cell(dash.join(formatting.score(end, summary.metric) for end in summary.ci), values)
 
 
-def _detail_columns(board: Board) -> list[Column]:
+def _detail_columns(board: Board, latency: str) -> list[Column]:
     """Those that have something to say."""
     columns = []
     spreads = [row.summaries[board.metric.key].sd_seeds for row in board]
-    if board.cohort.task == "segmentation" and any(sd is not None for sd in spreads):
+    if board.metric.per_image and any(sd is not None for sd in spreads):
         texts = [MISSING if sd is None else formatting.score(sd, board.metric) for sd in spreads]
         columns.append(Column("Seed SD", [Cell(text) for text in texts], optional=True))
     columns.append(plain_column("Tries", "tries", [row.tries for row in board]))
-    for title, name, spec in (("Parameters", "parameters", ","), ("ms", "latency_ms", ",.1f")):
+    for title, name, spec in (("Parameters", "parameters", ","), (latency, "latency_ms", ",.1f")):
         values = [getattr(row, name) for row in board]
         if any(value is not None for value in values):
             columns.append(plain_column(title, name, values, spec=spec, optional=True))
@@ -114,14 +117,16 @@ def _marks_cell(row: BoardRow) -> Cell:
     return Cell(letters, values)
 
 
-def _notes(board: Board, columns: list[Column]) -> list[str]:
+def _notes(board: Board, columns: list[Column], roomy: bool) -> list[str]:
     cohort = board.cohort
     if not board.rows and not board.set_aside:
         split = "" if cohort.split == "test" else f" --split {cohort.split}"
         return [f"No runs yet. Run: harness eval PATH -b {cohort.benchmark}{split}"]
     notes = _reading_notes(board, columns)
     used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
-    if used:
+    if used and roomy:
+        notes.append(" ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used))
+    elif used:
         notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
     notes += [f"{budget}." for budget in shipped_notes(board)]
     notes += [_leak_note(row, board.metric) for row in board if row.leaked]
@@ -132,7 +137,7 @@ def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
     metric, cells = board.metric, [cell for column in columns for cell in column.cells]
     notes = []
     if any("±" in cell.text for cell in cells):
-        over = "images" if board.cohort.task == "segmentation" else "seeds"
+        over = "images" if metric.per_image else "seeds"
         notes.append(f"Mean ± SD over {over}.")
     if board.ranking.untested:
         notes.append(f"No ranks were tested ({board.ranking.untested}).")
@@ -163,8 +168,8 @@ def stability_table(board: Board, stability: Stability, most: int = RANKS_SHOWN)
     for place in range(1, min(len(stability.names), most) + 1):
         rest = place == most < len(stability.names)
         shares = stability.shares[:, place - 1 : None if rest else place].sum(axis=1).tolist()
-        name = f"rank_{place}{'_or_worse' * rest}"
-        columns.append(plain_column(f"{place}{'+' * rest}", name, shares, spec=".0%"))
+        name = f"rank_{place}{'_or_worse' if rest else ''}"
+        columns.append(plain_column(f"{place}{'+' if rest else ''}", name, shares, spec=".0%"))
     note = "How often each entry takes each rank when images and seeds are resampled."
     if not stability.names:
         note = f"No ranks to resample: {board.ranking.untested or 'no entry is ranked'}."

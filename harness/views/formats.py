@@ -13,8 +13,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from harness.core.log import plain
-from harness.views.table import LEVEL_MARK, Cell, Column, Table, Value
+from harness.core.text import inert, plain
+from harness.views.table import LEVEL_MARK, Cell, Column, Table
 
 
 def to_csv(*tables: Table) -> str:
@@ -26,13 +26,6 @@ def to_csv(*tables: Table) -> str:
     writer.writerow(map(inert, fields))
     writer.writerows([inert(record.get(name)) for name in fields] for record in records)
     return text.getvalue()
-
-
-def inert(value: Value) -> Value:
-    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
 
 
 def to_markdown(table: Table) -> str:
@@ -124,8 +117,7 @@ def _latex_heading(title: str) -> str:
 
 
 def _marked(cell: Cell, escape: Callable[[str], str], bold: str = "{}") -> str:
-    # The mark goes first, so that right-aligned digits stay aligned.
-    text = escape(LEVEL_MARK * (cell.emphasis == "level") + cell.text)
+    text = escape(cell.marked)
     return bold.format(text) if cell.emphasis == "best" else text
 
 

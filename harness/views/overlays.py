@@ -79,9 +79,9 @@ def preview(case: Case, run: Run | None = None, side_px: int = SIDE_PX) -> Previ
     return with_run(layers, case.id, run) if run else layers
 
 
-def with_run(layers: Preview, case_id: str, run: Run) -> Preview:
+def with_run(layers: Preview, case_id: str, run: Run, outlines: bool = True) -> Preview:
     """Adds a run's prediction, so that one decoded photograph serves several runs."""
-    if "tp" not in run.columns:  # a classifier, to which a mask beside the photograph is nothing
+    if not outlines:  # a classifier, to which a mask beside the photograph is nothing
         return layers if layers.photograph is None else replace(layers, truth=None)
     if layers.truth is None or not has_predictions(run):
         return layers

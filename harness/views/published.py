@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from harness.analysis.board import marks
 from harness.analysis.entries import Entry, Results
-from harness.benchmarks.benchmark import all_benchmarks
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.core.errors import counted, unknown
+from harness.data.catalog import catalog
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import summarise
@@ -25,14 +26,21 @@ FLAG = "!"
 
 def reported_benchmarks() -> list[str]:
     """One catalogued benchmark for each data set and task that some paper reports on."""
-    suffix = {True: "", False: "-diagnosis"}
-    return sorted({row.dataset + suffix[row.kind == "segmentation"] for row in reported_rows()})
+    first: dict[tuple[str, str], str] = {}
+    for name in catalog().benchmarks:
+        if rows_about(name):
+            first.setdefault(_subject(all_benchmarks()[name]), name)
+    return sorted(first.values())
+
+
+def _subject(benchmark: Benchmark) -> tuple[str, str]:
+    return benchmark.spec.dataset if benchmark.original else "", benchmark.task.kind
 
 
 def benchmarks_like(benchmark: str) -> list[str]:
     """The benchmarks of the same data set and task: other splits of it, and copies."""
     known = all_benchmarks()
-    subjects = {name: (b.original and b.spec.dataset, b.task) for name, b in known.items()}
+    subjects = {name: _subject(b) for name, b in known.items()}
     return [name for name, subject in subjects.items() if subject == subjects[benchmark]]
 
 
@@ -41,8 +49,7 @@ def rows_about(benchmark: str) -> list[PrintedRow]:
     benchmarks = all_benchmarks()
     if not (found := benchmarks.get(benchmark.lower())):
         raise unknown("benchmark", benchmark, benchmarks)
-    wanted = (found.original and found.spec.dataset, found.task == "segmentation")
-    return [row for row in reported_rows() if (row.dataset, row.kind == "segmentation") == wanted]
+    return [row for row in reported_rows() if (row.dataset, row.task_kind) == _subject(found)]
 
 
 def reported_tables(benchmark: str, subgroups: bool = False) -> list[Table]:
@@ -99,7 +106,9 @@ def _paper_table(key: str, rows: Sequence[PrintedRow], findings: Sequence[Findin
         values: dict[str, Value] = {metric: float(score.value)}
         values |= {f"{metric}_sd": float(score.sd.value)} if score.sd else {}
         values |= {f"{metric}_impossible": True} if flag else {}
-        return Cell(f"{FLAG * flag}{score}" + (f" ± {score.sd}" if score.sd else ""), values)
+        return Cell(
+            f"{FLAG if flag else ''}{score}" + (f" ± {score.sd}" if score.sd else ""), values
+        )
 
     names = [_name_cell(x.rows[0].model, x.rows[0].task, x.rows[0].subgroup) for x in lines]
     columns = [Column("Model", names, numeric=False)]
@@ -127,11 +136,8 @@ def _paper_table(key: str, rows: Sequence[PrintedRow], findings: Sequence[Findin
 def measured_table(results: Results) -> Table:
     """Our entries, by name, on the metrics that papers print."""
     cohort, entries = results.cohort, sorted(results.entries, key=lambda entry: entry.name)
-    keys = ["dice", "jaccard", "accuracy", "sensitivity", "specificity", "precision", "mcc"]
-    lines = [(entry, "") for entry in entries]
-    if cohort.task == "classification":
-        keys = ["accuracy", "sensitivity", "specificity", "auc"]
-        lines = [(entry, name) for entry in entries for name in cohort.classes]
+    printed = results.task.printed_metrics()
+    lines = [(entry, line) for entry in entries for line in printed]
 
     def cell(entry: Entry, key: str, metric: Metric) -> Cell:
         summary = entry.has(metric) and summarise(cohort, entry.runs, metric, interval=False)
@@ -139,10 +145,10 @@ def measured_table(results: Results) -> Table:
             return Cell(MISSING)
         return Cell(formatting.score(summary.value, metric), {key: summary.value})
 
-    names = [_name_cell(e.name, f"{c} vs rest" if c else cohort.task) for e, c in lines]
+    names = [_name_cell(entry.name, line) for entry, line in lines]
     columns = [Column("Entry", names, numeric=False)]
-    for key in keys:
-        cells = [cell(e, key, results.metric(f"{key}_{c}" if c else key)) for e, c in lines]
+    for key in next(iter(printed.values())):
+        cells = [cell(e, key, results.metric(printed[line][key])) for e, line in lines]
         columns.append(Column(f"{LABELS[key]} (%)", cells))
     columns.append(plain_column("Seeds", "seeds", [len(entry.runs) for entry, _ in lines]))
     said = [", ".join(m for m in marks(entry) if m != "single-run") for entry, _ in lines]
@@ -154,16 +160,4 @@ def measured_table(results: Results) -> Table:
         "dataset": cohort.benchmark,
         "n": len(cohort.ids),
     }
-    return Table(title, columns, notes * (cohort.task == "segmentation"), context)
-
-
-def findings_table(findings: Sequence[Finding]) -> Table:
-    return Table(
-        "Printed numbers that cannot all be right",
-        [
-            plain_column("Where", "place", [finding.place for finding in findings]),
-            plain_column("What", "message", [finding.breach.message for finding in findings]),
-            plain_column("Only if", "assuming", [finding.breach.assuming for finding in findings]),
-        ],
-        [NO_CHARGE],
-    )
+    return Table(title, columns, notes if results.metric().per_image else [], context)

@@ -2,24 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
+from harness.analysis.cases import case_scores, worst_first
 from harness.analysis.entries import Entry, Results
-from harness.analysis.selection import secondary_metrics
 from harness.core.errors import counted
 from harness.core.records import Cohort, Run
 from harness.metrics import formatting
 from harness.metrics.summary import Summary, summarise
+from harness.tasks.registry import task_of
 from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
-
-_COUNTS = ("tp", "fp", "fn", "tn")
 
 
 def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     """The entry's main metrics, or every one, over all its seeds."""
     ranking, cohort = results.metric(), results.cohort
-    requested = [m for m in results.metrics.values() if getattr(m, "on_request", False)]
-    main = {m.key: m for m in [ranking, *secondary_metrics(results, ranking), *requested]}
+    requested = [m for m in results.metrics.values() if m.on_request]
+    main = {m.key: m for m in [ranking, *results.secondary_metrics(ranking), *requested]}
     metrics = (results.metrics if every else main).values()
     summaries = [summarise(cohort, entry.runs, metric) for metric in metrics if entry.has(metric)]
 
@@ -30,12 +27,14 @@ def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
         plain_column("Metric", "metric", [formatting.heading(s.metric) for s in summaries]),
         column("Mean", "value"),
     ]
-    columns += [column("SD, images", "sd")] * (cohort.task == "segmentation")
-    columns += [column("SD, seeds", "sd_seeds")] * (len(entry.runs) > 1)
+    if ranking.per_image:
+        columns.append(column("SD, images", "sd"))
+    if len(entry.runs) > 1:
+        columns.append(column("SD, seeds", "sd_seeds"))
     seeds = ", ".join(str(run.seed) for run in entry.runs)
     title = f"{entry.name} on {formatting.place(cohort)}: {counted(len(cohort.ids), 'image')}, "
-    title += f"seed{'s' * (len(entry.runs) > 1)} {seeds}"
-    notes = ["~ marks an approximate interval."] * any(s.approximate for s in summaries)
+    title += f"seed{'s' if len(entry.runs) > 1 else ''} {seeds}"
+    notes = ["~ marks an approximate interval."] if any(s.approximate for s in summaries) else []
     return Table(title, [*columns, column("95 % interval", "ci")], notes)
 
 
@@ -44,7 +43,9 @@ def _cell(summary: Summary, field: str) -> Cell:
         return Cell(MISSING)
     if field == "ci":
         ends = " to ".join(formatting.score(end, summary.metric) for end in value)
-        return Cell("~" * summary.approximate + ends, {"ci_low": value[0], "ci_high": value[1]})
+        return Cell(
+            ("~" if summary.approximate else "") + ends, {"ci_low": value[0], "ci_high": value[1]}
+        )
     return Cell(formatting.score(value, summary.metric), {field: value})
 
 
@@ -52,15 +53,9 @@ def per_image_records(cohort: Cohort, runs: Sequence[Run]) -> list[dict[str, Val
     """A row for each image and seed: counts and every metric, or labels and probabilities."""
     records: list[dict[str, Value]] = []
     for run in runs:
-        names = (
-            [*_COUNTS, *run.metric_versions]
-            if cohort.task == "segmentation"
-            else [f"{kind}_{name}" for name in cohort.classes for kind in ("label", "probability")]
-        )
-        whole = [name in _COUNTS or name.startswith("label_") for name in names]
+        names = task_of(cohort).columns(run.metric_versions)
         columns = [
-            run.columns[n].astype(int if w else float).tolist()
-            for n, w in zip(names, whole, strict=True)
+            run.columns[n].astype(int if r.whole else float).tolist() for n, r in names.items()
         ]
         for case_id, *values in zip(cohort.ids, *columns, strict=True):
             records.append(
@@ -75,30 +70,13 @@ def per_image_table(cohort: Cohort, runs: Sequence[Run]) -> Table:
 
 
 def worst_cases(results: Results, entry: Entry, count: int = 5) -> Table:
-    cohort, metric = results.cohort, results.metric()
-    if cohort.task == "segmentation":
-        values = entry.matrix(metric.key if entry.has(metric) else "dice").mean(axis=0)
-        metric = metric if entry.has(metric) else results.metric("dice")
-        order = np.argsort(values if metric.higher_is_better else -values, kind="stable")[:count]
-        title, cells = (
-            formatting.heading(metric),
-            [Cell(formatting.score(values[i], metric), {metric.key: values[i]}) for i in order],
-        )
-    else:
-        errors = [
-            abs(entry.matrix(f"label_{c}") - entry.matrix(f"probability_{c}"))
-            for c in cohort.classes
-        ]
-        values = np.mean(errors, axis=1).max(axis=0)
-        order = np.argsort(-values, kind="stable")[:count]
-        title, cells = (
-            "Error in probability",
-            [Cell(f"{values[i]:.3f}", {"error": values[i]}) for i in order],
-        )
-    return Table(
-        "Worst cases",
-        [plain_column("Image", "id", [cohort.ids[i] for i in order]), Column(title, cells)],
-    )
+    metric = results.metric()
+    metric = metric if entry.has(metric) else results.metric(results.task.ranked_by)
+    scores, unit = case_scores(entry, metric), metric.of_one_case
+    worst = worst_first(scores, metric)[:count]
+    cells = [Cell(formatting.score(scores[at], unit), {unit.key: scores[at]}) for at in worst]
+    ids = plain_column("Image", "id", [results.cohort.ids[at] for at in worst])
+    return Table("Worst cases", [ids, Column(formatting.heading(unit), cells)])
 
 
 def provenance_facts(run: Run) -> dict[str, str]:

@@ -19,6 +19,11 @@ class Cell:
     """The same for programs, by field name: unrounded, and fractions in place of percentages."""
     emphasis: Emphasis = None
 
+    @property
+    def marked(self) -> str:
+        """The mark goes first, so that right-aligned digits stay aligned."""
+        return LEVEL_MARK + self.text if self.emphasis == "level" else self.text
+
 
 @dataclass(frozen=True)
 class Column:
@@ -27,6 +32,8 @@ class Column:
     numeric: bool = True
     optional: bool = False
     """May be left out where there is no room."""
+    key: str = ""
+    """By which other code finds it, whatever its title."""
 
 
 @dataclass(frozen=True)
@@ -52,4 +59,4 @@ def plain_column(
 ) -> Column:
     """A column of one field, shown with the format specification `spec`."""
     cells = [Cell(MISSING if v is None else format(v, spec), {name: v}) for v in values]
-    return Column(title, cells, not any(isinstance(v, str) for v in values), optional)
+    return Column(title, cells, not any(isinstance(v, str) for v in values), optional, name)

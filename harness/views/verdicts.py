@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from harness.analysis.compare import Verdict
-from harness.analysis.conventions import LABELS
 from harness.analysis.pair_test import UNDEFINED, PairTest
 from harness.core.errors import counted
 from harness.metrics import formatting
+from harness.tasks.conventions import LABELS
 from harness.views.boards import context
 from harness.views.table import MISSING, Cell, Column, Table, plain_column
 
@@ -24,11 +24,11 @@ def facts(verdict: Verdict) -> dict[str, str]:
         "Images": f"A wins {verdict.wins:,}, ties {verdict.ties:,}, loses {verdict.losses:,}",
     }
     if verdict.empty_masks:
-        over_seeds = " (over all seeds)" * (max(verdict.seeds) > 1)
+        over_seeds = " (over all seeds)" if max(verdict.seeds) > 1 else ""
         lines["Empty masks"] = f"{verdict.empty_masks[0]:,}, {verdict.empty_masks[1]:,}{over_seeds}"
     if verdict.test:
-        counts = ["training seeds"] * (verdict.scope == "method")
-        counts += ["patients"] * (verdict.cohort.patients is not None)
+        counts = ["training seeds"] if verdict.scope == "method" else []
+        counts += ["patients"] if verdict.cohort.patients is not None else []
         allowing = f", allowing for {' and '.join(counts)}" if counts else ""
         lines["Test"] = verdict.test + allowing
     if verdict.detectable:
@@ -109,14 +109,14 @@ def _p_cell(row: PairTest) -> Cell:
 
 
 def _verdict_cell(row: PairTest) -> Cell:
-    text = row.verdict + "~" * row.approximate
+    text = row.verdict + ("~" if row.approximate else "")
     if row.untested:
         text = "one class only" if row.untested == UNDEFINED else row.untested.partition(":")[0]
     return Cell(text, {"verdict": row.verdict, "approximate": row.approximate})
 
 
 def conventions_table(scores: Mapping[str, Mapping[str, float]], overlap: str = "dice") -> Table:
-    """From each entry's name to its `harness.analysis.conventions.conventions`."""
+    """From each entry's name to its `harness.tasks.conventions.conventions`."""
     keys = [key for key in LABELS if all(key in values for values in scores.values())]
     columns = [plain_column("Convention", "convention", [LABELS[key] for key in keys])]
     for name, values in scores.items():

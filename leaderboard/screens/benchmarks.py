@@ -5,19 +5,12 @@ from dataclasses import replace
 import streamlit as st
 
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks
-from harness.metrics.registry import metrics_of
 from harness.views.benchmarks import benchmarks_table, describe, label_counts
 from harness.views.table import MISSING, Table, plain_column
 
 from .. import address, elements, snapshot
 from ..elements import tag
 
-_PROTOCOLS = {
-    "segmentation": "Each image is scored at the size of its true mask; a prediction of another "
-    "size is resized to it. A score is the mean over images, then over seeds.",
-    "classification": "Each class is scored against the rest, from the predicted probabilities. "
-    "A score is the mean over classes, then over seeds.",
-}
 _TESTS = (
     "Paired tests at 5 %, allowing for seeds and patients, Holm-adjusted over all pairs of a "
     "board. An entry that trained on scored images is listed but not ranked."
@@ -30,7 +23,7 @@ def show() -> None:
         names = {name: name for name in known}
         name = address.select("Benchmark", "benchmark", names, *stored[:1], resets=True)
     benchmark = known[name]
-    title = name + " (synthetic)" * benchmark.about.synthetic
+    title = f"{name} (synthetic)" if benchmark.about.synthetic else name
     elements.headline(title, benchmark.spec.description or benchmark.about.title)
     elements.facts(_facts(benchmark))
 
@@ -47,15 +40,15 @@ def show() -> None:
     overview = replace(benchmarks_table(list(known.values())), notes=[])
     labels = [row[0].text for row in overview.rows]
     links = [address.link("benchmarks", benchmark=name) for name in known]
-    elements.table(overview, {"Benchmark": lambda row: tag("a", labels[row], href=links[row])})
+    elements.table(overview, {"name": lambda row: tag("a", labels[row], href=links[row])})
 
-    elements.heading(f"Metrics of {benchmark.task}")
+    elements.heading(f"Metrics of {benchmark.task.kind}")
     elements.table(_definitions(benchmark))
 
 
 def _facts(benchmark: Benchmark) -> dict[str, str]:
     about, ranked_by = benchmark.about, benchmark.spec.ranked_by
-    metric = metrics_of(benchmark.task, benchmark.classes)[ranked_by]
+    metric = benchmark.task.metric(ranked_by)
     facts = {
         "Data set": about.title,
         "Home page": about.homepage,
@@ -63,29 +56,29 @@ def _facts(benchmark: Benchmark) -> dict[str, str]:
         "Splits": ", ".join(f"{size:,} {split}" for split, size in benchmark.sizes.items()),
         "Classes": label_counts(benchmark) or ", ".join(benchmark.classes),
         "Ranked by": f"{metric.label}: {metric.definition}",
-        "Scoring": _PROTOCOLS[benchmark.task],
+        "Scoring": benchmark.task.protocol,
         "Ranking": _TESTS,
     }
     return {label: text for label, text in facts.items() if text}
 
 
 def _how_to_submit(benchmark: Benchmark) -> list[str]:
-    name, masks = benchmark.name, benchmark.task == "segmentation"
+    name, (predictions, template) = benchmark.name, benchmark.task.example
     fetch = describe(benchmark)["get"]
     declared = f" --trained-on {name}/train" if "train" in benchmark.sizes else ""
     return [
         *(["# Get the data", fetch, ""] if fetch and not benchmark.is_ready() else []),
         "# Score predictions that you have, saying what they were trained on",
-        f"harness eval {'MASKS/' if masks else 'PROBABILITIES.csv'} -b {name}{declared}",
+        f"harness eval {predictions} -b {name}{declared}",
         "",
         "# Or have your model run here",
-        f"harness new my-model{'' if masks else ' --template classifier'}",
+        f"harness new my-model --template {template}",
         f"harness eval my-model -b {name}",
     ]
 
 
 def _definitions(benchmark: Benchmark) -> Table:
-    metrics = list(metrics_of(benchmark.task).values())
+    metrics = [m for m in benchmark.task.metrics.values() if m.family in ("", m.key)]
     columns = [
         plain_column("Metric", "metric", [metric.label for metric in metrics]),
         plain_column("Key", "key", [metric.key for metric in metrics]),

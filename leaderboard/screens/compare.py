@@ -11,20 +11,13 @@ from harness.analysis.entries import Entry, Results
 from harness.analysis.pair_test import PairTest
 from harness.views import verdicts
 from harness.views.figures import pairs as figures
+from harness.views.figures.by_task import FIGURES
 from harness.views.table import Table
 
 from .. import address, controls, curve_panel, elements, gallery, snapshot
 
-_PER_IMAGE = {
-    "segmentation": "Each image's score, averaged over seeds.",
-    "classification": "How far each image's probability is from its label, averaged over seeds. "
-    "This describes the errors; the verdict and its count of wins follow the chosen metric.",
-}
-
 
 def show() -> None:
-    if not controls.has_runs():
-        return
     with controls.row():
         scope = controls.scope()
         results = scope.board.results
@@ -50,7 +43,7 @@ def _in_detail(pair: Results, verdict: Verdict) -> None:
     (a, b), metric = pair.entries, verdict.metric
     elements.facts(verdicts.facts(verdict), css="paired")
 
-    elements.heading("Image by image", _PER_IMAGE[pair.cohort.task])
+    elements.heading("Image by image", FIGURES[pair.cohort.task].per_image)
     left, right = st.columns(2, gap="large")
     with left:
         elements.chart(figures.paired_scatter(pair.cohort, a, b, metric), "Paired scores")
@@ -102,7 +95,7 @@ def _unit(row: PairTest) -> str:
 
 
 def _widest_gaps(pair: Results, a: Entry, b: Entry, verdict: Verdict) -> None:
-    masks = pair.cohort.task == "segmentation"
+    masks = FIGURES[pair.cohort.task].outlines
     most = gallery.COLUMNS // 2 if masks else gallery.COLUMNS
     won_by_a, won_by_b = (won[:most] for won in differing_most(a, b, verdict.metric))
     if not (positions := [*won_by_a, *won_by_b]):

@@ -3,13 +3,12 @@
 import streamlit as st
 
 from harness.analysis.board import Board, BoardRow
-from harness.analysis.cases import case_metric
-from harness.analysis.curves import confusion
 from harness.analysis.entries import Entry
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.views import runs
 from harness.views.figures import entries as figures
+from harness.views.figures.by_task import FIGURES
 from harness.views.headlines import training_budget
 from harness.views.table import Table
 
@@ -17,8 +16,6 @@ from .. import address, controls, curve_panel, elements, snapshot
 
 
 def show() -> None:
-    if not controls.has_runs():
-        return
     with controls.row():
         scope = controls.scope()
         board = scope.board
@@ -40,22 +37,16 @@ def show() -> None:
     with right:
         elements.heading("Image by image", _spread_of(board.metric))
         elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
-    if cohort.task == "segmentation":
-        elements.heading("Score against lesion size", "Each point is an image with a lesion.")
-        elements.chart(figures.size_plot(cohort, entry, board.metric), "Score against lesion size")
-
-    if chosen := curve_panel.show(cohort, [entry]):
-        over = " The mean over seeds." * (len(entry.runs) > 1)
-        elements.heading("Confusion matrix", f"Called positive above a probability of 0.5.{over}")
-        with st.container(width=560):
-            matrix = figures.confusion_plot(confusion(entry.runs, chosen), chosen)
-            elements.chart(matrix, "Confusion matrix")
+    chosen = curve_panel.show(cohort, [entry])
+    chart = FIGURES[cohort.task].of_an_entry(cohort, entry, board.metric, chosen)
+    elements.heading(chart.name, chart.caption)
+    elements.chart(chart.figure, chart.name)
     _training(entry)
     _provenance(entry, scope.benchmark)
 
 
 def _spread_of(metric: Metric) -> str:
-    unit = case_metric(metric)
+    unit = metric.of_one_case
     return f"{unit.label}: {unit.definition}."
 
 

@@ -1,6 +1,6 @@
 """Images: what the scores look like."""
 
-from harness.analysis.cases import best_of, case_metric, case_scores, worst_first
+from harness.analysis.cases import best_of, case_scores, worst_first
 from harness.core.errors import HarnessError
 
 from .. import address, controls, elements, gallery, snapshot
@@ -11,8 +11,6 @@ _PICKS = {"worst": "Worst", "best": "Best", "hardest": "Hardest for all"}
 
 
 def show() -> None:
-    if not controls.has_runs():
-        return
     with controls.row():
         scope = controls.scope(subgroups=True)
         board = scope.board
@@ -20,7 +18,7 @@ def show() -> None:
         name = "" if pick == "hardest" else controls.entry(board)
         overlay = gallery.overlay_choice(board.cohort)
 
-    label = case_metric(board.metric).label
+    label = board.metric.of_one_case.label
     if name:
         entry = board.results.entry(name)
         order = worst_first(case_scores(entry, board.metric), board.metric)

@@ -6,12 +6,11 @@ from dataclasses import replace
 import streamlit as st
 
 from harness.analysis.across import Across, mean_ranks
-from harness.analysis.board import MARKS, Board, BoardRow
+from harness.analysis.board import BoardRow
 from harness.core.errors import counted
 from harness.views import boards, formats
 from harness.views.figures import boards as figures
 from harness.views.headlines import training_budget, who_leads
-from harness.views.table import Table
 
 from .. import address, controls, elements, snapshot
 from ..controls import Scope
@@ -19,8 +18,6 @@ from ..elements import Html, tag
 
 
 def show() -> None:
-    if not controls.has_runs():
-        return
     with controls.row():
         scope = controls.scope(subgroups=True)
         views = {"ranking": "Ranking", "cost": "Cost", "across": "Across benchmarks"}
@@ -34,10 +31,10 @@ def _ranking(scope: Scope) -> None:
     elements.headline(scope.title, who_leads(board), [basis])
     page = replace(board, rows=board.rows[controls.rows_shown(len(board), "from")])
     elements.table(
-        _spelt_out(page),
+        boards.board_table(page, roomy=True),
         {
-            "Entry": lambda row: _name(page[row]),
-            "Marks": lambda row: elements.marks(page[row].marks),
+            "submission": lambda row: _name(page[row]),
+            "marks": lambda row: elements.marks(page[row].marks),
         },
         css="board",
     )
@@ -59,19 +56,6 @@ def _ranking(scope: Scope) -> None:
 def _name(row: BoardRow) -> Html:
     name = tag("a", row.submission, href=address.link("entry", entry=row.submission))
     return tag("span", name, tag("small", training_budget(row.entry)))
-
-
-def _spelt_out(page: Board) -> Table:
-    """There is room here for the words that a terminal abbreviates."""
-    table = boards.board_table(page)
-    lettered = tuple(f"{letter} = {mark} (" for mark, letter in boards.LETTERS.items())
-    used = [mark for mark in MARKS if any(mark in row.marks for row in page)]
-    key = " ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used)
-    return replace(
-        table,
-        columns=[replace(c, title="Latency (ms)") if c.title == "ms" else c for c in table.columns],
-        notes=[key if note.startswith(lettered) else note for note in table.notes],
-    )
 
 
 def _download(label: str, name: str, write: Callable[[], str]) -> None:

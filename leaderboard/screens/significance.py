@@ -12,8 +12,6 @@ SIZES = (10, 20, 40)
 
 
 def show() -> None:
-    if not controls.has_runs():
-        return
     with controls.row():
         scope = controls.scope(subgroups=True)
         board, most = scope.board, SIZES[0]
@@ -21,7 +19,9 @@ def show() -> None:
             sizes = {str(size): f"The best {min(size, ranked)} of {ranked:,}" for size in SIZES}
             most = int(address.select("Entries", "best", sizes))
     weights = "Training noise was not measured: this is about these weights, not the methods."
-    elements.headline(scope.title, who_leads(board), [weights] * (board.scope == "weights"))
+    elements.headline(
+        scope.title, who_leads(board), ([weights] if board.scope == "weights" else [])
+    )
     if ranked < 2 or board.ranking.untested:
         elements.note("There is no pair of ranked entries to test.")
         return

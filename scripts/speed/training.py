@@ -54,7 +54,7 @@ def _time(
     submission = load_submission(model, ["pretrained=false"] if model == "fac-net" else [])
     benchmark = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
     plan = Plan(submission, benchmark)
-    examples = Examples(plan.cases[0], plan.model)
+    examples = objective_for(plan).examples(plan.cases[0])
     examples.prepare(f"{model}, {side.__name__[1:]}")
     step = side(plan, examples, torch.device("cpu"), _STEPS)
     losses, seconds = [], []
@@ -69,7 +69,7 @@ def _time(
 def _harness(plan: Plan, examples: Examples, device: torch.device, steps: int) -> Step:
     execution.prepare(device)
     mode = execution.modes(device, mixed_precision=True)[0]
-    network, objective = build_network(plan), objective_for(plan, examples)
+    network, objective = build_network(plan), objective_for(plan)
     learner = Learner(network, objective, plan.recipe, device, mode, plan.table.deep_supervision)
     return lambda number: learner.step(examples.drawn(plan.recipe, 0, number), _RATE)
 

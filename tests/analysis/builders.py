@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.analysis.entries import Entry, Leak, Results
 from harness.core.records import Cohort, Run
-from harness.metrics.registry import metrics_of
+from harness.tasks.registry import task_for
 
 CLEAN = Leak(0, [])
 
@@ -41,7 +41,7 @@ def classifier(name, labels, probabilities):
     for seed in range(len(np.atleast_2d(next(iter(probabilities.values()))))):
         columns = {f"label_{c}": np.array(labels[c], float) for c in labels}
         columns |= {f"probability_{c}": np.atleast_2d(probabilities[c])[seed] for c in labels}
-        runs.append(run(name, seed, columns, metrics_of("classification", list(labels))))
+        runs.append(run(name, seed, columns, task_for("classification", list(labels)).metrics))
     return Entry(name, runs, leak=CLEAN)
 
 

@@ -28,7 +28,7 @@ def clinic(run, tmp_path):
         run("eval", write_csv(tmp_path / f"{name}.csv", ["id", "sick"], ids, p), "-b", "clinic")
 
 
-def test_an_empty_workspace_says_what_to_run(run):
+def test_a_workspace_without_runs_says_what_to_run(run, toy):
     assert "harness eval" in run("board").err
     assert run("board", "--json").json == []
 

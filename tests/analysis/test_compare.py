@@ -9,10 +9,10 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from harness.analysis.compare import compare
-from harness.analysis.conventions import conventions
 from harness.analysis.entries import Leak
 from harness.analysis.pair_test import pair_test
 from harness.core.errors import HarnessError
+from harness.tasks.conventions import conventions
 from tests.analysis.builders import classifier, classifiers, ids, results, scores, segmenter
 
 

@@ -11,7 +11,7 @@ import pytest
 from harness.core.hashing import hash_file
 from harness.report.verifying import verify
 from harness.store import database, migrations
-from harness.submission.checkpoints import RECORD, checkpoint_folder, find_checkpoints
+from harness.submission.checkpoints import RECORD, Checkpoints, checkpoint_folder
 from harness.submission.identity import former_versions, version_of
 from harness.submission.loading import load_submission
 from tests.support import read_only, row_of, write_table
@@ -167,5 +167,5 @@ def test_no_checkpoint_of_a_reference_model_is_stranded():
             )
             (folder / RECORD).write_text("{}")
             assert [
-                each.weights.parent for each in find_checkpoints(submission, "short", "kvasir")
+                each.weights.parent for each in Checkpoints(submission).find("short", "kvasir")
             ] == [folder]

@@ -116,12 +116,13 @@ def test_the_server_has_no_socket_beyond_this_machine(visitor, server):
 def test_four_evals_at_once_appear_in_an_open_page(browser, lab, run, workspace, tmp_path):
     names = [f"entry-{shift}" for shift in range(1, 5)]
     with served(workspace) as server:
-        visitor = Visitor(browser, server.url)
-        visitor.open()
-        assert visitor.texts(".headline h1") == ["No results yet"]
-
         run("data", "add", "discs", "--masks", lab / "masks")
         folders = [write_maps(tmp_path / name, shift) for shift, name in enumerate(names, 1)]
+        run("eval", folders[-1])
+        visitor = Visitor(browser, server.url)
+        visitor.open()
+        assert visitor.texts(".board a") == names[-1:]
+
         evals = [subprocess.Popen([*COMMAND, "eval", folder]) for folder in folders]
         assert [process.wait() for process in evals] == [0] * 4
 

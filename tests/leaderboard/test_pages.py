@@ -49,8 +49,8 @@ def copies_of(name, benchmark, names, **changes):
 
 
 @pytest.mark.parametrize("title", [t for t in PAGES if t not in ("Reported", "Benchmarks")])
-def test_an_empty_workspace_says_what_to_run(title):
-    assert "harness demo --no-serve" in [code.value for code in Page(title).app.code]
+def test_an_empty_workspace_shows_the_shipped_results(title):
+    assert "shipped/" in Page(title, benchmark="ph2").text
 
 
 def test_benchmarks_and_papers_need_no_workspace():

@@ -58,7 +58,7 @@ def test_a_taken_port_is_passed_over_by_default(monkeypatch, taken):
 def test_the_demo_ends_in_the_leaderboard(run, launches, monkeypatch):
     # Its models take long to run, and have tests of their own.
     monkeypatch.setattr("harness.evaluation.evaluate.evaluate_all", lambda *_: [])
-    monkeypatch.setattr("harness.analysis.api.compare", lambda *_: None)
+    monkeypatch.setattr("harness.api.compare", lambda *_: None)
     monkeypatch.setattr("harness.cli.ranking.print_verdict", lambda _: None)
     run("demo", "--no-serve")
     assert launches == []

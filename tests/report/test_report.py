@@ -10,12 +10,12 @@ from scipy import stats
 
 from harness.analysis.entries import Leak
 from harness.analysis.loading import load_results
-from harness.metrics.registry import metrics_of
 from harness.report import citations, drawing
 from harness.report.content import Content, Setting
 from harness.report.figures import charts
 from harness.report.verifying import verify
 from harness.report.writing import write_report
+from harness.tasks.registry import task_for
 from tests.analysis import builders
 
 CITATION = "@article{key,\n title = {Moles & 100% more},\n author = {Mendon{\\c{c}}a},\n}"
@@ -171,7 +171,7 @@ def test_a_classifiers_report(tmp_path):
     patients = [f"{i // 2:06}" for i in range(120)]
     results = builders.classifiers(120, classes=("x", "y"), patients=patients)
     results = replace(results, entries=[renamed(e, e.name) for e in results.entries])
-    write_report(content(results, list(metrics_of("classification", ["x"]))[:3]), tmp_path)
+    write_report(content(results, list(task_for("classification", ["x"]).metrics)[:3]), tmp_path)
     said = text(tmp_path / "methods.md")
     for fact in ("60 patients", "DeLong", "bootstrap", "AUC is the area under the ROC curve"):
         assert fact in said

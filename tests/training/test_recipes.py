@@ -1,5 +1,7 @@
 """Recipes, and the pure pieces that carry them out."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -90,7 +92,8 @@ def test_class_balance_and_auc_equal_scikit_learns(activation):
     torch.manual_seed(0)
     labels = torch.eye(3)[[0] * 14 + [1] * 4 + [2] * 2]
     logits = torch.randn(20, 3)
-    objective = Classification(model(classes=list("abc"), activation=activation), labels.numpy())
+    cases = [SimpleNamespace(labels=dict(zip("abc", row, strict=True))) for row in labels.tolist()]
+    objective = Classification(model(classes=list("abc"), activation=activation), STANDARD, cases)
     p = logits.softmax(1) if activation == "softmax" else logits.sigmoid()
     tasks = [(labels.argmax(1), p)] if activation == "softmax" else zip(labels.T, p.T, strict=True)
     losses = [log_loss(y, q, sample_weight=compute_sample_weight("balanced", y)) for y, q in tasks]
@@ -150,7 +153,7 @@ def test_set_wins_over_the_recipe_and_training_arguments_stay_out_of_eval(make_p
         "args": {"width": 2, "depth": 3},
     }
     assert plan.constructor_args == {"width": 2, "depth": 3, "pretrained": True}
-    assert plan.trained_on == ["squares/train", "external:pretrained encoder"]
+    assert plan.training_data.items == ["external:pretrained encoder", "squares/train"]
 
     plan = make_plan(
         "size=64", "width=9", "pretrained=false", "epochs=2", recipe="own", train=table

@@ -90,7 +90,7 @@ def test_names_are_not_read_as_markup():
         pairs.forest_plot(compare(pair, name, "b").secondary, name, "b"),
         pairs.seeds_plot([a, b], ranked.metric),
         curves.roc_plot({name: [pixel_curve(np.ones((1, 2, 256)))]}),
-        entries.confusion_plot(np.eye(2), name),
+        entries.confusion_plot(np.eye(2), [name, "other"]),
     ):
         assert "<a " not in str(drawn.to_dict())
         assert "&lt;a " in str(drawn.to_dict())

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis.cases import case_metric, case_scores, lesion_shares
+from harness.analysis.cases import case_scores, lesion_shares
 from harness.analysis.entries import Entry
 from harness.core.records import Cohort, Run
 from harness.metrics import formatting
@@ -13,7 +13,7 @@ from harness.views.figures.theme import BLUE, shown, text
 
 
 def distribution_plot(entry: Entry, metric: Metric) -> go.Figure:
-    unit = case_metric(metric)
+    unit = metric.of_one_case
     scores = shown(case_scores(entry, metric), unit).round(6)  # a narrower range cannot be binned
     counts, edges = np.histogram(scores, bins=30)
     drawn = theme.figure(formatting.heading(unit), "Images")
@@ -35,9 +35,8 @@ def size_plot(cohort: Cohort, entry: Entry, metric: Metric) -> go.Figure:
     return drawn.update_xaxes(type="log", tickvals=[0.01, 0.1, 0.3, 1, 3, 10, 30, 100])
 
 
-def confusion_plot(counts: np.ndarray, name: str) -> go.Figure:
-    """From `harness.analysis.curves.confusion`. The shade is the share of the row."""
-    labels = [name, "other"]
+def confusion_plot(counts: np.ndarray, labels: list[str]) -> go.Figure:
+    """From truth × prediction. The shade is the share of the row."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     drawn = theme.rows_figure(labels, "Predicted", row_px=80)
     drawn.update_xaxes(theme.ticks_of(labels)).update_yaxes(title_text="Truth")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis.cases import PROBABILITY_ERROR, case_metric, case_scores
+from harness.analysis.cases import case_scores
 from harness.analysis.entries import Entry
 from harness.analysis.pair_test import PairTest
 from harness.core.records import Cohort
 from harness.metrics import formatting
+from harness.metrics.class_metric import PROBABILITY_ERROR
 from harness.metrics.declaration import Metric
-from harness.metrics.testable import run_values
 from harness.views.figures import theme
 from harness.views.figures.theme import BLUE, GREY, ORANGE, hover, shortened, shown, text
 
@@ -20,7 +20,7 @@ _BINS_A_SIDE = 20
 
 def paired_scatter(cohort: Cohort, a: Entry, b: Entry, metric: Metric) -> go.Figure:
     """A point for each image, with A upwards."""
-    unit = case_metric(metric)
+    unit = metric.of_one_case
     first, second = (shown(case_scores(entry, metric), unit) for entry in (a, b))
     x, y = (f"{shortened(entry.name)}: {formatting.heading(unit)}" for entry in (b, a))
     drawn = theme.figure(x, y, height=380)
@@ -40,7 +40,7 @@ def paired_scatter(cohort: Cohort, a: Entry, b: Entry, metric: Metric) -> go.Fig
 
 def differences_plot(a: Entry, b: Entry, metric: Metric) -> go.Figure:
     """A histogram of A minus B on each image. Ties, which have no side, are left out."""
-    unit = case_metric(metric)
+    unit = metric.of_one_case
     gaps = shown(case_scores(a, metric) - case_scores(b, metric), unit)
     edges = np.linspace(-1, 1, 2 * _BINS_A_SIDE + 1) * (np.abs(gaps).max() or 1)
     title = f"{unit.label}, A − B ({formatting.difference_unit(unit)})"
@@ -115,8 +115,9 @@ def seeds_plot(entries: Sequence[Entry], metric: Metric) -> go.Figure:
     """Each run's score, and a bar at their mean."""
     drawn = theme.rows_figure([entry.name for entry in entries], formatting.heading(metric), 44)
     for place, (entry, colour) in enumerate(zip(entries, theme.SIDES, strict=False)):
-        if (values := run_values(entry.runs, metric)) is None:
+        if None in (scores := [metric.value(run.columns) for run in entry.runs]):
             continue
+        values = np.array(scores)
         values = shown(values, metric)
         drawn.add_scatter(
             x=values,

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from harness.benchmarks.benchmark import Benchmark
 from harness.core.errors import HarnessError
 from harness.data.case import Case
 from harness.files.bundles import RunOrder, from_runs, runs_column
 from harness.files.matching import IdFinder, match
+from harness.files.prediction_files import Layout
 from harness.files.sheets import read_sheet
 from harness.files.sources import File
 from harness.metrics.mask import Mask
-from harness.submission.manifest import Manifest
 
 _USUAL_SIDES = (128, 192, 224, 256, 320, 352, 384, 512, 1024)
 _TRIED, _SIDE = 12, 48
@@ -20,23 +19,21 @@ _CREDIBLE = 0.5
 _UNKNOWN = "Give --rle with columns or rows, and their height and width, as in rows:300x400."
 
 
-def masks_of_table(
-    file: File, benchmark: Benchmark, cases: Sequence[Case], manifest: Manifest
-) -> list[File]:
-    finder = IdFinder(benchmark.index.cases)
+def masks_of_table(file: File, cases: Sequence[Case], layout: Layout) -> list[File]:
+    finder = IdFinder(cases[0].index.cases)
     rows = read_sheet(file, lambda cell: bool(finder.find(cell))).rows
     if (column := runs_column([row.cells for row in rows])) is None:
         raise HarnessError(
-            f"{benchmark.name} is a segmentation benchmark and needs masks, but {file} is only a "
+            f"This is a segmentation benchmark and needs masks, but {file} is only a "
             "table, with no column of run lengths. Choose a diagnosis benchmark: `harness data "
             "list`."
         )
     named = [(row.id, row) for row in rows]
-    found = match(named, [case.id for case in cases], file, "row", benchmark.index.cases).items
+    found = match(named, [case.id for case in cases], file, "row", cases[0].index.cases).items
     runs = [(case, row.cells.get(column, "")) for case, row in zip(cases, found, strict=True)]
 
-    stated = RunOrder.parse(manifest.rle) if manifest.rle else None
-    if not (stated and manifest.as_given):
+    stated = RunOrder.parse(layout.rle) if layout.rle else None
+    if not (stated and layout.as_given):
         best = max(_likely_orders(runs[:_TRIED]), key=lambda order: _fit(order, runs[:_TRIED]))
         fit = _fit(best, runs[:_TRIED])
         if not stated:

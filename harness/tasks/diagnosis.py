@@ -1,0 +1,164 @@
+"""Diagnosis with independent labels: each class is scored against the rest."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from harness.core.errors import HarnessError, listed
+from harness.core.hashing import hash_json
+from harness.core.log import progress
+from harness.core.records import Cohort, Run
+from harness.core.text import inert, joined
+from harness.data.case import Case
+from harness.data.index import CaseRecord
+from harness.metrics import classification
+from harness.metrics.declaration import Columns, Metric
+from harness.plausibility.probabilities import suspect_probabilities
+from harness.tasks.class_reading import outputs_named, probabilities_from_output, read_probabilities
+from harness.tasks.task import (
+    Kept,
+    ModelSettings,
+    NeedsEval,
+    Predictions,
+    PredictionSource,
+    Range,
+    Scores,
+    Scoring,
+    Task,
+)
+
+if TYPE_CHECKING:
+    from harness.files.prediction_files import PredictionFiles
+
+
+class Diagnosis(Task):
+    key = kind = "classification"
+    truth_name, ranked_by = "labels", "auc"
+    example = "PROBABILITIES.csv", "classifier"
+    protocol = (
+        "Each class is scored against the rest, from the predicted probabilities. A score is the "
+        "mean over classes, then over seeds."
+    )
+    on_a_board: ClassVar = ["auc", "auc_*", "ap", "sensitivity", "specificity"]
+    in_a_verdict: ClassVar = [
+        "auc",
+        "auc_*",
+        "ap",
+        "accuracy",
+        "sensitivity",
+        "specificity",
+        "brier",
+    ]
+
+    @cached_property
+    def metrics(self) -> Mapping[str, Metric]:
+        return classification.metrics(self.classes)
+
+    def beside(self, metric: Metric, keys: Sequence[str]) -> list[Metric]:
+        """A `*` stands for each class. With only one, `auc` and `auc_<class>` are one number."""
+        if len(self.classes) == 1:
+            return super().beside(metric, [k for k in keys if "*" not in k and k != metric.family])
+        return super().beside(metric, [k.replace("*", name) for k in keys for name in self.classes])
+
+    def printed_metrics(self) -> dict[str, dict[str, str]]:
+        keys = "accuracy", "sensitivity", "specificity", "auc"
+        return {f"{name} vs rest": {key: f"{key}_{name}" for key in keys} for name in self.classes}
+
+    def method(self) -> str:
+        if len(self.classes) == 1:
+            return ""
+        return (
+            f"Each of {joined(self.classes)} was scored against the rest, and a score that names "
+            "no class is their mean"
+        )
+
+    def truth(self, record: CaseRecord) -> dict[str, int] | None:
+        return record.labels
+
+    def truth_files(self, cases: Sequence[Case]) -> Iterator[tuple[str, bytes]]:
+        rows = [[inert(case.id), *(case.labels[name] for name in self.classes)] for case in cases]
+        csv.writer(text := io.StringIO()).writerows([["image_id", *self.classes], *rows])
+        yield "labels.csv", text.getvalue().encode()
+
+    def names_in(self, files: "PredictionFiles", ids: list[str]) -> list[str]:
+        return files.row_names(ids, of_masks=False)
+
+    def read(self, files: "PredictionFiles", cases: Sequence[Case]) -> PredictionSource:
+        rows = read_probabilities(files.table(), cases, self.classes)
+        return PredictionSource(
+            lambda: (pair for pair in zip(cases, rows, strict=True)), hash_json(rows)
+        )
+
+    def check_model(self, model: ModelSettings, benchmark: str) -> None:
+        if any(len(outputs_named(name, model.classes)) != 1 for name in self.classes):
+            raise HarnessError(
+                f"{benchmark} is a diagnosis benchmark, so `classes` must name each of "
+                f"{listed(self.classes)} once, in the order of the model's outputs. "
+                f"It has: {listed(model.classes) or 'nothing'}."
+            )
+
+    def from_output(self, output: np.ndarray, case: Case, model: ModelSettings) -> np.ndarray:
+        return probabilities_from_output(output, case, model, self.classes)
+
+    def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
+        if not {*self.classes} <= {*then.classes}:
+            raise NeedsEval("the classes have changed")
+        rows = dict(zip(then.ids, self._probabilities(run.columns).T, strict=True))
+        yield from ((case, rows[case.id]) for case in cases)
+
+    def score(self, source: PredictionSource, scoring: Scoring) -> Scores:
+        with closing(source.predictions()) as predictions:
+            rows = {
+                c.id: row for c, row in progress(predictions, len(scoring.cases), scoring.label)
+            }
+        table = np.array([rows[case.id] for case in scoring.cases], float)
+        labels, predicted = self.truth_of(scoring.cases).astype(float), table.T.copy()
+        values = (row for pair in zip(labels, predicted, strict=True) for row in pair)
+        return Scores(
+            dict(zip(self.columns(), values, strict=True)),
+            metric_versions={key: metric.version for key, metric in self.metrics.items()},
+            predictions=hash_json(table.tolist()),
+            suspicion=suspect_probabilities(self.classes, labels, predicted),
+        )
+
+    def columns(self, metrics: Collection[str] = ()) -> dict[str, Range]:
+        kinds = {"label": Range(0, 1, whole=True), "probability": Range(0, 1)}
+        return {f"{kind}_{name}": each for name in self.classes for kind, each in kinds.items()}
+
+    def truth_in(self, columns: Columns) -> np.ndarray:
+        return np.stack([columns[f"label_{name}"] for name in self.classes])
+
+    def truth_of(self, cases: Sequence[Case]) -> np.ndarray:
+        return np.array([[case.labels[name] for case in cases] for name in self.classes])
+
+    def equals_truth(self, columns: Columns) -> bool:
+        """No model gives probabilities of just 0 and 1 without a mistake."""
+        labels = self.truth_in(columns)
+        same = (labels == self._probabilities(columns)).all(axis=1)[labels.any(axis=1)]
+        return bool(same.any() and same.mean() >= 0.5)
+
+    def are_one_run(self, a: Run, b: Run, kept: Kept | None) -> bool:
+        first, second = self._probabilities(a.columns), self._probabilities(b.columns)
+        rounded = any(
+            np.allclose(np.round(one, digits), other, rtol=0, atol=1e-9)
+            for one, other in ((first, second), (second, first))
+            for digits in range(13)
+        )
+        return rounded or np.allclose(first, second, rtol=0.004, atol=1e-7)  # as in 16 bits
+
+    def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
+        labels = self.truth_in(runs[0].columns)[:, position]
+        means = np.mean([self._probabilities(run.columns)[:, position] for run in runs], axis=0)
+        return [
+            f"{name}: {'yes' if label else 'no'}, predicted {mean:.2f}"
+            for name, label, mean in zip(self.classes, labels, means, strict=True)
+            if metric.key in (metric.family, f"{metric.family}_{name}")
+        ]
+
+    def _probabilities(self, columns: Columns) -> np.ndarray:
+        return np.stack([columns[f"probability_{name}"] for name in self.classes])

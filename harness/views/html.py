@@ -1,0 +1,49 @@
+"""HTML for the report and the leaderboard. All text goes through `tag`, which escapes it."""
+
+import html
+from collections.abc import Callable, Mapping
+
+from harness.core.text import plain
+from harness.views.table import Column, Table
+
+# Set apart, since in front of a number they would pass for a minus or a one.
+_FLAGS = {"~": "approximate", "!": "mark warning"}
+
+Custom = Mapping[str, Callable[[int], str]]
+"""Draws the cells of some columns, by key, from the number of the row."""
+
+
+class Html(str):
+    """Markup that `tag` made, and so does not escape again."""
+
+
+def tag(name: str, *children: str, css: str = "", **attributes: str) -> Html:
+    pairs = (attributes | {"class": css}).items()
+    opening = "".join(f' {key}="{html.escape(plain(value))}"' for key, value in pairs if value)
+    inner = "".join(c if isinstance(c, Html) else html.escape(plain(c)) for c in children)
+    return Html(f"<{name}{opening}>{inner}</{name}>")
+
+
+def grid(table: Table, custom: Custom | None = None) -> Html:
+    """Each row has a line of its own, so that `verify` can name one that differs."""
+    drawn = custom or {}
+
+    def cell(column: Column, row: int) -> Html:
+        content = drawn[column.key](row) if column.key in drawn else _text(column, row)
+        return tag("td", content, css=f"{_side(column)} {column.cells[row].emphasis or ''}")
+
+    head = tag("tr", *(tag("th", c.title, css=_side(c), scope="col") for c in table.columns))
+    rows = (tag("tr", *(cell(c, row) for c in table.columns)) for row in range(len(table.rows)))
+    body = tag("tbody", *(part for row in rows for part in ("\n", row)), "\n")
+    return tag("div", tag("table", tag("thead", head), body), css="scroll")
+
+
+def _text(column: Column, row: int) -> str:
+    cell = column.cells[row]
+    if column.numeric and (css := _FLAGS.get(cell.text[:1])):
+        return tag("span", tag("span", cell.text[0], css=css), cell.text[1:])
+    return cell.marked
+
+
+def _side(column: Column) -> str:
+    return "number" if column.numeric else "words"
