@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from harness.analysis.entries import Entry
 from harness.analysis.pair_test import pair_test
 from harness.core.errors import counted
 from harness.core.records import Cohort, Run
+from harness.metrics import multiclass
 from harness.metrics.classification import metrics
 from harness.metrics.summary import testable
 from harness.stats import mean_test, multiple, sides
@@ -175,6 +176,32 @@ def rare_class(key: str, positive_patients: int) -> Trial:
     return trial
 
 
+def seven_classes(seeds: int) -> Trial:
+    """Classes as unequal as those of ISIC 2018 Task 3's test set. Recall is near 0.65."""
+    counts, names = [171, 909, 93, 43, 217, 44, 35], list("abcdefg")
+    truth = np.eye(7)[np.repeat(range(7), counts)]
+    metric = multiclass.metrics(names)["balanced_accuracy"]
+    cohort = Cohort("synthetic", "test", "multiclass", metric.key, "", [""] * len(truth), names)
+    labels = {f"label_{name}": column for name, column in zip(names, truth.T, strict=True)}
+
+    def trial(rng: Rng, gain: float) -> bool:
+        entries, shared = [], rng.normal(0, 0.7, truth.shape)
+        for skill in (1.8 + 4 * gain, 1.8):
+            own, runs = shared + rng.normal(0, 0.55, truth.shape), []
+            for seed in range(seeds):
+                logits = own + rng.normal(0, 0.45, truth.shape)
+                logits += rng.normal(skill, 4 * SEED_SD if seeds > 1 else 0) * truth
+                predicted = special.softmax(logits, axis=1).T
+                columns = labels | {
+                    f"probability_{n}": p for n, p in zip(names, predicted, strict=True)
+                }
+                runs.append(Run("", "", "", "", seed, "", "", "", "", columns=columns))
+            entries.append(Entry("", runs))
+        return pair_test(cohort, entries[0], entries[1], metric).significant
+
+    return trial
+
+
 SCENARIOS = [
     Scenario("3 seeds a side", pair((3, 3)), 0.07),
     Scenario("5 seeds a side", pair((5, 5)), 0.07),
@@ -191,6 +218,8 @@ SCENARIOS = [
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
     Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
+    Scenario("Balanced accuracy of seven classes, fixed weights", seven_classes(1), 0.07),
+    Scenario("Balanced accuracy of seven classes, 3 seeds a side", seven_classes(3), 0.07),
     *(
         Scenario(
             f"{label}, 30 positive images of {counted(k, 'patient')}", rare_class(key, k), 0.07

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.core.records import Run
 from harness.metrics.class_metric import THRESHOLD, class_columns
+from harness.metrics.multiclass import decisions
 from harness.metrics.segmentation import sweep
 
 
@@ -56,3 +57,12 @@ def confusion(runs: list[Run], name: str) -> np.ndarray:
         called = probability > THRESHOLD
         matrices.append([[(t & c).sum() for c in (called, ~called)] for t in (positive, ~positive)])
     return np.mean(matrices, axis=0)
+
+
+def whole_confusion(runs: list[Run], classes: list[str]) -> np.ndarray:
+    """Truth × decision, as the mean over seeds. The last column counts ties."""
+    truth = np.argmax([class_columns(runs[0].columns, name)[0] for name in classes], axis=0)
+    counts = np.zeros((len(classes), len(classes) + 1))
+    for run in runs:
+        np.add.at(counts, (truth, decisions(run.columns, classes)), 1 / len(runs))
+    return counts

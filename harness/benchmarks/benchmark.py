@@ -16,8 +16,8 @@ from harness.data.catalog import (
     id_digest,
     split_by_hash,
 )
-from harness.data.index import Index, dataset_names, load_index
-from harness.tasks.registry import task_for
+from harness.data.index import Index, dataset_names, is_users_own, load_index
+from harness.tasks.registry import task_for, tasks_on
 from harness.tasks.task import Task
 
 
@@ -77,7 +77,7 @@ class Benchmark:
         """Whether the split has just the IDs that the catalogued benchmark's has."""
         known = self.about.splits.get(split)
         ids = self.splits.get(split, [])
-        return bool(ids) if self.spec.pool else bool(known and known.digest == id_digest(ids))
+        return bool(ids) if self.spec.pool else bool(known and known.matches(ids))
 
     def is_ready(self, split: str = "test", images: bool = False) -> bool:
         ids = self._with_truth(split)
@@ -139,12 +139,12 @@ class Benchmark:
 def all_benchmarks() -> dict[str, Benchmark]:
     """The catalogued benchmarks, on disk or not, then copies of them and the user's own."""
     specs = catalog().benchmarks
-    found = {name: Benchmark(name, spec, spec.dataset, name) for name, spec in specs.items()}
-    for dataset in dataset_names():
-        if dataset in catalog().datasets or not (index := load_index(dataset)):
-            continue
+    own = list(filter(is_users_own, dataset_names()))
+    found = {n: Benchmark(n, s, s.dataset, n) for n, s in specs.items() if s.dataset not in own}
+    for index in filter(None, map(load_index, own)):
+        dataset = index.name
         for name, spec in (index.own_benchmarks or {}).items():
-            found[name] = Benchmark(name, spec, dataset, None)
+            found[name] = Benchmark(name, _with_todays_task(spec, index), dataset, None)
         for original, spec in specs.items():
             if spec.dataset == index.origin:
                 copy = Benchmark(
@@ -152,6 +152,16 @@ def all_benchmarks() -> dict[str, Benchmark]:
                 )
                 found |= {copy.name: copy} if copy.sizes else {}
     return found
+
+
+def _with_todays_task(spec: BenchmarkSpec, index: Index) -> BenchmarkSpec:
+    """Format 1 knew fewer tasks."""
+    if index.format > 1:
+        return spec
+    then = task_for(spec.task)
+    now = next(task for task in tasks_on(index) if task.kind == then.kind)
+    ranked_by = now.ranked_by if spec.ranked_by == then.ranked_by else spec.ranked_by
+    return spec.model_copy(update={"task": now.key, "ranked_by": ranked_by})
 
 
 def open_benchmark(name: str) -> Benchmark:

@@ -10,7 +10,7 @@ from harness.benchmarks.image_sets import keep_meanings
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_file
 from harness.data.catalog import catalog
-from harness.data.index import CaseRecord, Index, load_index, signature, updating
+from harness.data.index import CaseRecord, Index, is_users_own, load_index, signature, updating
 from harness.files.images import SUFFIXES
 from harness.files.sources import File
 
@@ -21,7 +21,8 @@ def check_new_name(name: str) -> str:
         raise HarnessError(f"'{name}' cannot name a benchmark. Use letters, digits, '-' and '_'.")
     taken = all_benchmarks()
     clash = [n for n in (name, f"{name}-diagnosis") if n in taken and taken[n].dataset != name]
-    if clash or name in catalog().benchmarks or (name in catalog().datasets and name not in taken):
+    built_in = name in {*catalog().benchmarks, *catalog().datasets} and not is_users_own(name)
+    if clash or built_in:
         raise HarnessError(
             f"There is already a benchmark '{[*clash, name][0]}'. Choose another name."
         )

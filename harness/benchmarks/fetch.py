@@ -76,6 +76,8 @@ def _is_here(download: Download, index: Index | None) -> bool:
     if index is None or download.holds == ["list"]:
         return bool(index and index.test_list)
     cases = [index.cases[case_id] for case_id in index.ids(download.split)]
+    if download.holds == ["lesions"]:
+        return bool(cases) and all(case.patient for case in cases)
     if download.holds == ["labels"]:
         return bool(cases) and all(case.labels for case in cases)
     files = [

@@ -49,10 +49,10 @@ def import_dataset(
     ]
     files = [file for path in paths for file in list_files(path, trusted=True)]
     found = recognise(files, spec, lists[0] if lists else None)
-    if not (found.batches or found.diagnoses or found.test_list):
-        example = spec.mask_name.format(id="<ID>")
+    if not (found.batches or found.diagnoses or found.lesions or found.test_list):
+        example = (spec.mask_name or spec.image_name).format(id="<ID>")
         raise HarnessError(
-            f"{listed(paths)} holds no file of {spec.title}, whose masks are named like {example}. "
+            f"{listed(paths)} holds no file of {spec.title}, whose files are named like {example}. "
             "For data of your own, use `harness data add`."
         )
     with changing(name, dataset) as index:
@@ -104,7 +104,7 @@ def _keep_whole_splits(
         for split in sorted({splits[case_id] for case_id in items}):
             ids, known = [i for i in items if splits[i] == split], spec.splits.get(split)
             what = part if split == "all" else f"{split} {part}"
-            if known and id_digest(ids) == known.digest:
+            if known and known.matches(ids):
                 continue
             if not known or len(ids) >= known.size:
                 raise _NotOfficial(dataset, f"its {len(ids):,} {what} have other IDs")
@@ -140,9 +140,13 @@ def _fill(
     for case_id, labels in found.labels.items():
         positive = next((name for name in spec.classes if labels[name]), "otherwise")
         record(case_id).labels = labels
-        record(case_id).groups = {"diagnosis": spec.diagnoses[positive]}
-    if found.diagnoses and not index.cases:
-        raise HarnessError("Import the table of diagnoses with the masks, or after them.")
+        record(case_id).groups = {"diagnosis": spec.diagnoses.get(positive, positive)}
+    if (found.diagnoses or found.lesions) and index.cases.keys().isdisjoint(
+        [*found.diagnoses, *found.lesions]
+    ):
+        raise HarnessError("Import the table of diagnoses or lesions with the truth, or after it.")
+    for case_id in found.lesions.keys() & index.cases.keys():
+        record(case_id).patient = found.lesions[case_id]
     for case_id in found.diagnoses.keys() & index.cases.keys():
         record(case_id).groups = {"diagnosis": found.diagnoses[case_id]}
 

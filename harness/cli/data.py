@@ -17,7 +17,9 @@ app = typer.Typer(
     help="Get, add and inspect benchmarks.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Dataset = Annotated[str, typer.Argument(help="isic2016, isic2017, isic2018, ph2 or kvasir.")]
+Dataset = Annotated[
+    str, typer.Argument(help="isic2016, isic2017, isic2018, isic2018-diagnosis, ph2 or kvasir.")
+]
 Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth to change.")]
 
 

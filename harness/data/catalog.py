@@ -1,7 +1,7 @@
 """The schema of `benchmarks.toml`."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Literal
 
@@ -13,17 +13,21 @@ from harness.core.resources import CATALOG
 from harness.files.text import Strict, validate
 
 SPLITS = ("train", "val", "test")
-Part = Literal["images", "masks", "labels", "list"]
+Part = Literal["images", "masks", "labels", "lesions", "list"]
 
 
 class OfficialSplit(Strict):
     """What tells a publisher's split from a look-alike."""
 
     size: int
-    digest: str
+    digest: str | None = None
     mask_pixels: int | None = None
     fingerprint: str | None = None
     positives: dict[str, int] = Field(default_factory=dict)
+
+    def matches(self, ids: Collection[str]) -> bool:
+        """By their number alone, where the IDs are not on record."""
+        return len(ids) == self.size and self.digest in (None, id_digest(ids))
 
 
 class Download(Strict):

@@ -114,6 +114,12 @@ def all_indexes() -> list[Index]:
     return [index for index in map(load_index, dataset_names()) if index]
 
 
+def is_users_own(name: str) -> bool:
+    """A user's data keeps its name, though a later release gives that to a built-in data set."""
+    index = load_index(name)
+    return index is not None and index.origin != name
+
+
 def load_index(name: str) -> Index | None:
     path = home() / "data" / name / _INDEX
     return _parse(path.read_bytes(), path) if path.is_file() else None

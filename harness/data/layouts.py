@@ -30,6 +30,7 @@ class Found:
     masks: dict[str, File] = field(default_factory=dict)
     labels: dict[str, dict[str, int]] = field(default_factory=dict)
     diagnoses: dict[str, str] = field(default_factory=dict)
+    lesions: dict[str, str] = field(default_factory=dict)
     test_list: list[str] | None = None
     batches: dict[PurePosixPath, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The IDs in each folder and table, from which their split can be told."""
@@ -58,6 +59,10 @@ def recognise(files: Sequence[File], spec: DatasetSpec, list_digest: str | None)
                 candidates[is_mask, _spelt(hit[0], spec)].append(file)
         elif file.name.name.lower() == "ph2_dataset.txt":
             found.diagnoses |= _ph2_diagnoses(file)
+        elif "lesiongroupings" in words(file.name.stem):
+            table = read_sheet(file, lambda cell: bool(pattern.search(cell)))
+            lesion = table.column("lesion_id")
+            found.lesions |= {_spelt(r.id, spec): r.cells.get(lesion, r.id) for r in table.rows}
         elif file.suffix in (".csv", ".tsv") and spec.classes:
             label_files.append(file)
         elif file.suffix == ".txt" and list_digest:

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from harness.data.catalog import catalog, split_by_hash
+from harness.data.index import is_users_own
 
 _LISTS = Path(__file__).with_name("ids")
 
@@ -17,7 +18,11 @@ def official_splits(benchmark: str) -> dict[str, frozenset[str]]:
     dataset = spec.dataset if spec else benchmark
     if not spec or not spec.pool:
         splits = catalog().datasets[dataset].splits
-        return {split: frozenset(_listed(f"{dataset}-{split}")) for split in splits}
+        return {
+            split: frozenset(_listed(f"{dataset}-{split}"))
+            for split in splits
+            if splits[split].digest
+        }
     pool = _listed(f"{dataset}-{spec.pool}")
     if spec.by_hash:
         parts = split_by_hash(benchmark, pool, spec.by_hash)
@@ -31,11 +36,12 @@ def official_ids(item: str) -> frozenset[str] | None:
     name, _, split = item.partition("/")
     spec = catalog().benchmarks.get(name)
     dataset = catalog().datasets.get(spec.dataset if spec and split else name)
-    if not dataset or dataset.synthetic:
+    if not dataset or dataset.synthetic or is_users_own(name):
         return None
     if split:
         return official_splits(name).get(split)
-    return frozenset(case_id for part in dataset.splits for case_id in _listed(f"{name}-{part}"))
+    listed = [part for part, known in dataset.splits.items() if known.digest]
+    return frozenset(case_id for part in listed for case_id in _listed(f"{name}-{part}"))
 
 
 @lru_cache(maxsize=2**16)

@@ -21,7 +21,7 @@ _ID_HEADINGS = ("imageid", "isicid", "imagename", "image", "filename", "file", "
 _ROW_NUMBER_HEADINGS = {"", "unnamed", "index", "idx", "no", "nr", "row"}
 _ALIASES = {"melanoma": ["mel", "mm"], "seborrheic_keratosis": ["sk", "keratosis"]}
 _OPPOSITES = {"non", "not", "no", "negative", "benign", "nevus", "other", "rest"}
-_NOT_PREDICTED = {"true", "truth", "gt", "label", "target", "actual"}
+NOT_PREDICTED = {"true", "truth", "gt", "label", "target", "actual"}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
 
 
@@ -116,7 +116,7 @@ def find_class_columns(
     if len(set(named.values())) == len(classes):
         return named
     in_order = dict(zip(classes, table.columns, strict=False))
-    misleading = _OPPOSITES | _NOT_PREDICTED if predicted else _OPPOSITES
+    misleading = _OPPOSITES | NOT_PREDICTED if predicted else _OPPOSITES
 
     def contradicts(name: str) -> bool:
         heading = table.columns[in_order[name]]
@@ -142,7 +142,7 @@ def _names(heading: str, name: str, classes: Sequence[str], predicted: bool) -> 
     if any(said == words(other) for other in classes):
         return said == wanted
     rest = {*said} - {*wanted}
-    if rest & _OPPOSITES or (predicted and rest & _NOT_PREDICTED):
+    if rest & _OPPOSITES or (predicted and rest & NOT_PREDICTED):
         return False
     return {*wanted} <= {*said} or not {*said}.isdisjoint(_ALIASES.get(name, ()))
 

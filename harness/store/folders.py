@@ -16,6 +16,7 @@ import numpy as np
 from harness.core.errors import HarnessError
 from harness.core.records import Cohort, Run
 from harness.core.workspace import home, is_unfinished, write_atomically
+from harness.store.migrations import with_todays_task
 
 FORMAT = 2
 """Format 1 differs only in lacking some of a run's fields."""
@@ -70,7 +71,8 @@ def read_run(folder: Path) -> tuple[Cohort, Run] | None:
             raise HarnessError(f"{folder} was written by a newer release. Upgrade lesionbench.")
         with np.load(folder / SCORES) as arrays:
             columns = {name: arrays[name] for name in arrays if name != _HISTOGRAMS}
-        return Cohort(**record["sample"]), Run(**record["run"], columns=columns)
+        found = Cohort(**record["sample"]), Run(**record["run"], columns=columns)
+        return with_todays_task(*found) if record["format"] == 1 else found
     except HarnessError:
         raise
     except Exception:  # whatever is wrong with it, the run is simply made again

@@ -26,6 +26,7 @@ from harness.files.sources import File, list_files
 from harness.files.text import Strict
 from harness.store import folders
 from harness.store.checking import KnownLeak, RunRecord, check_shapes, first_problem
+from harness.store.migrations import with_todays_task
 from harness.store.predictions import kept_predictions
 from harness.submission.manifest import SLUG
 from harness.tasks.registry import task_of
@@ -127,6 +128,8 @@ def _read(files: dict[str, File]) -> Packed:
         check_shapes(cohort, run)
         if not {*task_of(cohort).other_columns} <= columns.keys():
             raise ValueError("it lacks scores that every run has")
+        if record.format == 1:
+            cohort, run = with_todays_task(cohort, run)
         when = record.packed.astimezone(UTC).isoformat()
         packed = Packed(cohort, run, record.leak, record.current, when, files)
         _check_pictures(packed)

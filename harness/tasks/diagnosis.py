@@ -16,10 +16,16 @@ from harness.core.records import Cohort, Run
 from harness.core.text import inert, joined
 from harness.data.case import Case
 from harness.data.index import CaseRecord
+from harness.files.sheets import Sheet, SheetRow
 from harness.metrics import classification
 from harness.metrics.declaration import Columns, Metric
 from harness.plausibility.probabilities import suspect_probabilities
-from harness.tasks.class_reading import outputs_named, probabilities_from_output, read_probabilities
+from harness.tasks.class_reading import (
+    outputs_named,
+    probabilities_from_output,
+    read_probabilities,
+    rows_of,
+)
 from harness.tasks.task import (
     Kept,
     ModelSettings,
@@ -89,10 +95,13 @@ class Diagnosis(Task):
         return files.row_names(ids, of_masks=False)
 
     def read(self, files: "PredictionFiles", cases: Sequence[Case]) -> PredictionSource:
-        rows = read_probabilities(files.table(), cases, self.classes)
+        rows = self.values_in(*rows_of(files.table(), cases))
         return PredictionSource(
             lambda: (pair for pair in zip(cases, rows, strict=True)), hash_json(rows)
         )
+
+    def values_in(self, table: Sheet, rows: list[SheetRow]) -> list[list]:
+        return read_probabilities(table, rows, self.classes)
 
     def check_model(self, model: ModelSettings, benchmark: str) -> None:
         if any(len(outputs_named(name, model.classes)) != 1 for name in self.classes):
@@ -108,7 +117,7 @@ class Diagnosis(Task):
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
         if not {*self.classes} <= {*then.classes}:
             raise NeedsEval("the classes have changed")
-        rows = dict(zip(then.ids, self._probabilities(run.columns).T, strict=True))
+        rows = dict(zip(then.ids, self.probabilities(run.columns).T, strict=True))
         yield from ((case, rows[case.id]) for case in cases)
 
     def score(self, source: PredictionSource, scoring: Scoring) -> Scores:
@@ -139,11 +148,11 @@ class Diagnosis(Task):
     def equals_truth(self, columns: Columns) -> bool:
         """No model gives probabilities of just 0 and 1 without a mistake."""
         labels = self.truth_in(columns)
-        same = (labels == self._probabilities(columns)).all(axis=1)[labels.any(axis=1)]
+        same = (labels == self.probabilities(columns)).all(axis=1)[labels.any(axis=1)]
         return bool(same.any() and same.mean() >= 0.5)
 
     def are_one_run(self, a: Run, b: Run, kept: Kept | None) -> bool:
-        first, second = self._probabilities(a.columns), self._probabilities(b.columns)
+        first, second = self.probabilities(a.columns), self.probabilities(b.columns)
         rounded = any(
             np.allclose(np.round(one, digits), other, rtol=0, atol=1e-9)
             for one, other in ((first, second), (second, first))
@@ -153,12 +162,12 @@ class Diagnosis(Task):
 
     def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
         labels = self.truth_in(runs[0].columns)[:, position]
-        means = np.mean([self._probabilities(run.columns)[:, position] for run in runs], axis=0)
+        means = np.mean([self.probabilities(run.columns)[:, position] for run in runs], axis=0)
         return [
             f"{name}: {'yes' if label else 'no'}, predicted {mean:.2f}"
             for name, label, mean in zip(self.classes, labels, means, strict=True)
             if metric.key in (metric.family, f"{metric.family}_{name}")
         ]
 
-    def _probabilities(self, columns: Columns) -> np.ndarray:
+    def probabilities(self, columns: Columns) -> np.ndarray:
         return np.stack([columns[f"probability_{name}"] for name in self.classes])

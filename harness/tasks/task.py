@@ -81,7 +81,7 @@ class Task(ABC):
     key: ClassVar[str]
     """As `benchmarks.toml` and stored runs name it."""
     kind: ClassVar[str]
-    """As users and papers name it. Several tasks may be of one kind."""
+    """As users and papers name it. It is the key of the most general task of that kind."""
     truth_name: ClassVar[str]
     protocol: ClassVar[str]
     example: ClassVar[tuple[str, str]]
@@ -136,6 +136,10 @@ class Task(ABC):
     @abstractmethod
     def truth(self, record: CaseRecord) -> Any:
         """What identifies a case's truth, ready for JSON; None if it has none."""
+
+    def suits(self, truth: np.ndarray) -> bool:
+        """Whether this task, and not a more general one of its kind, is that of such `truth_of`."""
+        return False
 
     def groups(self, cases: Sequence[Case]) -> dict[str, list[str]]:
         """The subgroups that follow from the truth."""

@@ -9,8 +9,10 @@ from torch.nn import functional
 
 from harness.core.errors import HarnessError, listed
 from harness.data.case import Case
+from harness.metrics import multiclass
 from harness.metrics.classification import metrics
 from harness.submission.manifest import Model
+from harness.tasks.class_reading import outputs_named
 from harness.training.examples import Examples
 from harness.training.recipe import Recipe
 
@@ -121,16 +123,32 @@ class Classification:
         return float(np.mean(areas)) if areas else None
 
 
+class Multiclass(Classification):
+    metric = "balanced_accuracy"
+
+    def score(self, measures: Tensor) -> float | None:
+        labels, probabilities = measures.cpu().numpy().transpose(1, 2, 0)
+        columns = {
+            f"label_{name}": row for name, row in zip(self.model.classes, labels, strict=True)
+        }
+        for name, row in zip(self.model.classes, probabilities, strict=True):
+            columns[f"probability_{name}"] = row
+        return multiclass.metrics(self.model.classes)[self.metric].value(columns)
+
+
 def _labels(cases: Sequence[Case], model: Model) -> np.ndarray:
     """In the model's order of classes. Under softmax, one further class stands for the rest."""
     known, softmax = list(cases[0].labels), model.activation == "softmax"
-    others = [name for name in model.classes if name not in known]
+    ours = {model.classes[at]: name for name in known for at in outputs_named(name, model.classes)}
+    others = [name for name in model.classes if name not in ours]
     if len(others) > softmax:
         raise HarnessError(
             f"The benchmark has labels for {listed(known)}, but not for {listed(others)}. Correct "
             "`classes` in [model]; only a softmax may have one further class, for the rest."
         )
-    labels = np.array([[case.labels.get(name, 0) for name in model.classes] for case in cases])
+    labels = np.array(
+        [[case.labels.get(ours.get(name, ""), 0) for name in model.classes] for case in cases]
+    )
     if others:
         labels[:, model.classes.index(others[0])] = labels.sum(axis=1) == 0
     if softmax and (wrong := np.flatnonzero(labels.sum(axis=1) != 1)).size:
@@ -145,5 +163,6 @@ Objective = Segmentation | Classification
 OBJECTIVES: dict[str, type[Objective]] = {
     "segmentation": Segmentation,
     "classification": Classification,
+    "multiclass": Multiclass,
 }
 """By the key of the task."""

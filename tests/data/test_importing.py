@@ -37,7 +37,7 @@ def test_the_listed_ids_have_the_digests_on_record():
     for name, dataset in catalog().datasets.items():
         for split, known in dataset.splits.items():
             members = official_ids(name if split == "all" else f"{name}/{split}")
-            assert (len(members), id_digest(members)) == (known.size, known.digest)
+            assert known.matches(members) if known.digest else members is None
     for name, spec in catalog().benchmarks.items():
         if spec.test_digest:
             assert id_digest(official_ids(f"{name}/test")) == spec.test_digest

@@ -123,3 +123,11 @@ def test_a_link_to_the_truth_is_not_a_submission(run, toy, tmp_path):
 )
 def test_a_repeated_option_is_never_dropped(words, run):
     assert "was given 2 times" in run(*words, status=2).err
+
+
+def test_a_caller_can_ask_for_quiet(toy, tmp_path, capsys):
+    with harness.quiet():
+        harness.evaluate(write_masks(tmp_path / "a", discs(shift=1)))
+    assert capsys.readouterr().err == ""
+    harness.evaluate(tmp_path / "a")
+    assert "unchanged" in capsys.readouterr().err

@@ -66,6 +66,10 @@ def make_inputs():
     write("labels.csv", "id,split,melanoma\n" + "".join(rows))
     rows = [f"c{i:02},{0.2 * (i % 2) + random.uniform(0, 0.8):.3f}\n" for i in range(CASES)]
     write("classifier.csv", "id,melanoma\n" + "".join(rows))
+    write("three.csv", "id,diagnosis\n" + "".join(f"t{i},{'abc'[i % 3]}\n" for i in range(CASES)))
+    chosen = np.eye(3)[[(i + (i < 15)) % 3 for i in range(CASES)]]  # a quarter are wrong
+    rows = [f"t{i},{','.join(map(str, 0.3 + 0.1 * row))}\n" for i, row in enumerate(chosen)]
+    write("chooser.csv", "id,a,b,c\n" + "".join(rows))
     write("seen.txt", "c30.png\nc31.png\n")
     write("net/model.py", NETWORK)
     write("net/submission.toml", NETWORK_MANIFEST)
@@ -90,11 +94,13 @@ def main():
         "eval shifted-3 --name gone",
         "remove gone",
         "eval classifier.csv --trained-on none",
+        "data add isic2018-diagnosis --labels three.csv",
+        "eval chooser.csv",
         "eval rule -b c",
         "eval broken -b c",
         "train net -b c --recipe quick",
         "eval net -b c --recipe quick",
-        "runs pack seeds percent classifier -o pack.zip",
+        "runs pack seeds percent classifier chooser -o pack.zip",
         "report -b c -o report",
     ):
         harness(command)

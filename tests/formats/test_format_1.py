@@ -169,3 +169,28 @@ def test_no_checkpoint_of_a_reference_model_is_stranded():
             assert [
                 each.weights.parent for each in Checkpoints(submission).find("short", "kvasir")
             ] == [folder]
+
+
+@pytest.mark.parametrize("source", ["database", "run folders", "pack"])
+def test_runs_on_one_of_several_classes_are_brought_up_to_date(source, run, old, monkeypatch):
+    """Their benchmark's name is now a built-in one's too, and stays theirs."""
+    if source == "run folders":
+        (old / "results.duckdb").unlink()
+    if source == "pack":
+        monkeypatch.setenv("HARNESS_HOME", str(old := old.with_name("new")))
+        run("runs", "import", "pack.zip")
+    row = row_of(run, "chooser", "-b", "isic2018-diagnosis")
+    assert (row["ranked_by"], row["n"], row["metrics"]["accuracy"]["value"]) == (
+        "balanced_accuracy",
+        60,
+        0.75,
+    )
+    with duckdb.connect(old / "results.duckdb", read_only=True) as connection:
+        query = "SELECT value FROM results WHERE submission = 'chooser' AND metric = 'accuracy'"
+        assert connection.sql(query).fetchall() == [(0.75,)]
+
+
+def test_ones_own_splits_are_not_taken_for_those_of_a_built_in_namesake(run):
+    run("data", "add", "isic2018-diagnosis", "--labels", "three.csv")
+    run("eval", "chooser.csv", "--trained-on", "isic2018-diagnosis/test")
+    assert row_of(run, "chooser", "-b", "isic2018-diagnosis")["leaked"] == 60

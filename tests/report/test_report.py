@@ -52,7 +52,7 @@ def test_the_table_is_the_mean_and_sd_of_the_scores(report):
     assert r"rival & $^\dagger$" in level
     assert "dagger" not in worse
     assert f"**{mean:.2f} ± {sd:.2f}**" in text(report / "table.md")
-    assert f"<b>{mean:.2f} ± {sd:.2f}</b>" in text(report / "report.html")
+    assert f'class="number best">{mean:.2f} ± {sd:.2f}<' in text(report / "report.html")
     assert float(rows(report / "table.csv")[0]["dice"]) == pytest.approx(dice.mean())
 
 

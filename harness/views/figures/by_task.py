@@ -1,11 +1,11 @@
 """The figures that differ from one task to another."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import plotly.graph_objects as go
 
-from harness.analysis.curves import class_curve, confusion
+from harness.analysis.curves import class_curve, confusion, whole_confusion
 from harness.analysis.entries import Entry
 from harness.core.records import Cohort
 from harness.metrics import formatting
@@ -63,6 +63,22 @@ def _one_against_the_rest(cohort: Cohort, entry: Entry, _: Metric, name: str) ->
     return Chart("Confusion matrix", caption, figure)
 
 
+def _all_classes(cohort: Cohort, entry: Entry, *_: object) -> Chart:
+    counts = whole_confusion(entry.runs, cohort.classes)
+    figure = entries.confusion_plot(
+        counts if counts[:, -1].any() else counts[:, :-1], cohort.classes
+    )
+    caption = (
+        f"The true class against the one that {entry.name} finds most probable.{_over_seeds(entry)}"
+    )
+    return Chart("Confusion matrix", caption, figure)
+
+
+def _confusions(cohort: Cohort, best: list[Entry], _: Metric) -> Iterator[Chart]:
+    for place, entry in enumerate(best, 1):
+        yield replace(_all_classes(cohort, entry), name=f"confusion-{place}")
+
+
 def _names(best: list[Entry]) -> str:
     return " and ".join(entry.name for entry in best)
 
@@ -80,4 +96,5 @@ FIGURES = {
         _per_image, _against_size, "Each image's score, averaged over seeds.", outlines=True
     ),
     "classification": TaskFigures(_roc_curves, _one_against_the_rest, _ERRORS),
+    "multiclass": TaskFigures(_confusions, _all_classes, _ERRORS),
 }
