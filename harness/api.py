@@ -40,7 +40,7 @@ def evaluate(
     """
     from harness.core.log import warn
     from harness.evaluation.evaluate import Failure, evaluate_all
-    from harness.evaluation.live import evaluate_live
+    from harness.evaluation.live_model import evaluate_live
     from harness.evaluation.options import Options
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
@@ -60,14 +60,11 @@ def evaluate(
     if callable(submission):
         evaluations = evaluate_live(submission, name, settings, options)
     else:
-        outcomes = list(
-            evaluate_all([load_submission(Path(submission), name=name, **settings)], options)
-        )
+        loaded = load_submission(Path(submission), name=name, **settings)
+        outcomes = list(evaluate_all([loaded], options))
         if failures := [str(outcome.error) for outcome in outcomes if isinstance(outcome, Failure)]:
             raise HarnessError("\n".join(failures))
-        evaluations = [
-            each for outcome in outcomes if isinstance(outcome, list) for each in outcome
-        ]
+        evaluations = [each for entry in outcomes if isinstance(entry, list) for each in entry]
     for warning in dict.fromkeys(w for each in evaluations for w in each.run.warnings):
         warn(warning)
     return evaluations

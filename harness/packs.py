@@ -48,10 +48,8 @@ def pack(
         raise HarnessError(f"{listed(failed)} has only failed runs. See: harness show {failed[0]}")
     database.load_columns([stored.run for stored in history])
     packed, benchmarks = [], all_benchmarks()
-    everything = [
-        stored.run
-        for stored in database.find_runs(benchmark and benchmark.lower(), None, names, removed=True)
-    ]
+    found = database.find_runs(benchmark and benchmark.lower(), None, names, removed=True)
+    everything = [stored.run for stored in found]
     for stored in history:
         run, cohort = stored.run, database.load_cohort(stored.run)
         finder = LeakFinder(cohort, benchmarks.get(run.benchmark))
@@ -62,8 +60,8 @@ def pack(
             "doubt": finder.doubt([run]),
         }
         run = replace(run, provenance=run.provenance | known)
-        found = KnownLeak(**asdict(leak)) if leak else None
-        packed.append(Packed(cohort, run, found, stored.current))
+        known_leak = KnownLeak(**asdict(leak)) if leak else None
+        packed.append(Packed(cohort, run, known_leak, stored.current))
     kept = [s.run.id for s in history if predictions and s.current and has_predictions(s.run)]
     path.parent.mkdir(parents=True, exist_ok=True)
     write_pack(path, packed, kept)
@@ -166,9 +164,8 @@ def _store(history: Sequence[Packed], merge: bool) -> None:
     def settle(before: list[Run]) -> list[Run]:
         if not merge or not current:
             return current
-        return settle_seeds(
-            task_of(history[-1].cohort), before, current, whole=False, choice="keep"
-        )
+        task = task_of(history[-1].cohort)
+        return settle_seeds(task, before, current, whole=False, choice="keep")
 
     for cohort, group in groupby(history, key=lambda each: each.cohort):
         runs = list(group)

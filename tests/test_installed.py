@@ -53,7 +53,9 @@ def test_the_demo_runs(source, tmp_path):
 
 
 def test_only_running_a_model_imports_torch():
-    modules = "harness.cli, harness.evaluation.api, harness.analysis.api, harness.benchmarks.own"
+    modules = (
+        "harness.cli, harness.evaluation.api, harness.analysis.api, harness.benchmarks.own_data"
+    )
     assert (
         call(sys.executable, "-c", f"import sys, {modules}; print('torch' in sys.modules)")
         == "False\n"

@@ -93,10 +93,8 @@ class Results:
         return self.task.metric(key or self.cohort.ranked_by)
 
     def board_columns(self, metric: Metric) -> list[Metric]:
-        return [
-            metric,
-            *self.task.beside(metric, [self.cohort.ranked_by, *self.task.on_a_board])[:3],
-        ]
+        others = self.task.beside(metric, [self.cohort.ranked_by, *self.task.on_a_board])
+        return [metric, *others[:3]]
 
     def secondary_metrics(self, metric: Metric) -> list[Metric]:
         return self.task.beside(metric, [self.cohort.ranked_by, *self.task.in_a_verdict])

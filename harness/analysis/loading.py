@@ -7,7 +7,7 @@ from functools import cached_property
 
 from harness.analysis.entries import Entry, Results
 from harness.analysis.leakage import LeakFinder
-from harness.analysis.shipped import shipped_boards, shipped_runs
+from harness.analysis.shipped_boards import shipped_boards, shipped_runs
 from harness.analysis.tries import count_tries
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import images_digest, images_named, meaning_in_format_1, pinned
@@ -56,17 +56,15 @@ def load_results(
     elif benchmark in benchmarks:
         if (sizes := benchmarks[benchmark].sizes) and split not in sizes:
             raise unknown(f"split of {benchmark}", split, sizes)
-        command = f"harness eval PATH -b {benchmark}" + (
-            f" --split {split}" if split != "test" else ""
-        )
+        option = "" if split == "test" else f" --split {split}"
+        command = f"harness eval PATH -b {benchmark}{option}"
         raise HarnessError(f"{benchmark} has no {split} runs yet. Run: {command}")
     else:
         raise unknown("benchmark", benchmark, benchmarks)
 
     by_name: dict[str, list[Run]] = defaultdict(list)
-    for run in sorted(
-        [*current, *(run for _, run in shipped)], key=lambda r: (r.submission, r.seed)
-    ):
+    every = [*current, *(run for _, run in shipped)]
+    for run in sorted(every, key=lambda run: (run.submission, run.seed)):
         by_name[run.submission].append(run)
     for name in names:
         if name not in by_name:
@@ -143,11 +141,8 @@ def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]
     for board, source in shipped_boards().items():
         if name in store.names(source):
             runs += [(replace(run, benchmark=board), True) for _, run in store.runs(source)]
-    runs = [
-        (run, current)
-        for run, current in runs
-        if not benchmark or run.benchmark == benchmark.lower()
-    ]
+    if benchmark:
+        runs = [(run, current) for run, current in runs if run.benchmark == benchmark.lower()]
     if name not in (names := sorted({run.submission for run, _ in runs})):
         raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, names)
     return [(run, current) for run, current in runs if run.submission == name]
@@ -219,11 +214,9 @@ def _why_set_aside(runs: list[Run], cohort: Cohort, images: _Images) -> str:
 
 
 def _other_truth(run: Run, cohort: Cohort) -> str:
-    fix = (
-        f"Run: harness rescore {run.submission} -b {run.benchmark}"
-        if run.origin == "local"
-        else "It can be compared only where the ground truth is the same."
-    )
+    fix = "It can be compared only where the ground truth is the same."
+    if run.origin == "local":
+        fix = f"Run: harness rescore {run.submission} -b {run.benchmark}"
     return (
         f"{run.submission} was scored against other ground truth (fingerprint "
         f"{run.fingerprint[:12]}) than {cohort.benchmark} has here ({cohort.fingerprint[:12]}), "

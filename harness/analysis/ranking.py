@@ -50,9 +50,8 @@ def rank(results: Results, metric: Metric) -> Ranking:
     gathered = {entry.name: testable(results.cohort, entry.runs, metric) for entry in eligible}
     found = {name: evidence for name, evidence in gathered.items() if evidence}
     if not found:
-        return Ranking(
-            [], [], [], np.zeros((0, 0)), np.ones((0, 0)), (UNDEFINED if eligible else "")
-        )
+        untested = UNDEFINED if eligible else ""
+        return Ranking([], [], [], np.zeros((0, 0)), np.ones((0, 0)), untested)
 
     sign = 1 if metric.higher_is_better else -1
     names = sorted(found, key=lambda name: (-sign * found[name].side.value, name))
@@ -79,3 +78,16 @@ def _unadjusted(evidence: list[Testable]) -> np.ndarray:
     else:
         p = multiple.all_pairs([each.side for each in evidence])
     return np.where(multiple.differ_enough(cases), p, 1.0)
+
+
+def cliques(p: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last position of each longest stretch of a ranking with no pair told apart."""
+    found: list[tuple[int, int]] = []
+    last = 0
+    for first in range(len(p)):
+        reached = last = max(last, first)
+        while last + 1 < len(p) and (p[last + 1, first : last + 1] >= ALPHA).all():
+            last += 1
+        if last > reached:
+            found.append((first, last))
+    return found

@@ -29,13 +29,8 @@ class SeedNoise:
 
 def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> SeedNoise | None:
     """None unless both are single runs, and shipped entries measure the spread between seeds."""
-    lenders = [
-        entry
-        for entry in results.entries
-        if entry.runs[0].origin == "shipped"
-        and len(entry.runs) >= SEEDS_TO_LEND
-        and entry.has(metric)
-    ]
+    shipped = (entry for entry in results.entries if entry.runs[0].origin == "shipped")
+    lenders = [entry for entry in shipped if len(entry.runs) >= SEEDS_TO_LEND and entry.has(metric)]
     if not lenders or len(a.runs) > 1 or len(b.runs) > 1:
         return None
     gathered = (testable(results.cohort, entry.runs, metric) for entry in (a, b, *lenders))

@@ -147,10 +147,9 @@ def all_benchmarks() -> dict[str, Benchmark]:
             found[name] = Benchmark(name, _with_todays_task(spec, index), dataset, None)
         for original, spec in specs.items():
             if spec.dataset == index.origin:
-                copy = Benchmark(
-                    original.replace(spec.dataset, dataset, 1), spec, dataset, original
-                )
-                found |= {copy.name: copy} if copy.sizes else {}
+                name = original.replace(spec.dataset, dataset, 1)
+                if (copy := Benchmark(name, spec, dataset, original)).sizes:
+                    found[name] = copy
     return found
 
 

@@ -17,11 +17,8 @@ def export_split(benchmark: Benchmark, split: str, folder: Path, test_truth: boo
     cases = benchmark.cases(split)
     listing, ids = folder / "ids.txt", "".join(f"{case.id}\n" for case in cases)
     # Two splits in one folder would be trained on as one.
-    if (
-        folder.exists()
-        and any(folder.iterdir())
-        and not (listing.is_file() and listing.read_text("utf-8") == ids)
-    ):
+    written_before = listing.is_file() and listing.read_text("utf-8") == ids
+    if folder.exists() and any(folder.iterdir()) and not written_before:
         raise HarnessError(f"{folder} holds other files. Give a new or empty folder.")
     with_truth = split != "test" or test_truth
     write_output(listing, ids.encode())

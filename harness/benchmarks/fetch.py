@@ -48,9 +48,8 @@ def fetch_dataset(
                 continue
             path = home() / "downloads" / dataset / download.file
             urls = download.urls or [mirror + download.file for mirror in spec.mirrors]
-            fetch_file(
-                urls, path, download.checksum, f"harness data import {dataset} {download.file}"
-            )
+            by_hand = f"harness data import {dataset} {download.file}"
+            fetch_file(urls, path, download.checksum, by_hand)
             try:
                 import_dataset(dataset, [path])
             except HarnessError:
@@ -98,9 +97,7 @@ def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: s
         except requests.RequestException as error:
             reasons.append(f"{url}: {error}")
             continue
-        if checksum is None or checksum == _digest(
-            partial, "md5" if len(checksum) == 32 else "sha256"
-        ):
+        if checksum is None or _has_checksum(partial, checksum):
             partial.replace(path)
             _receipt(path).touch()
             return
@@ -113,9 +110,10 @@ def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: s
     )
 
 
-def _digest(path: Path, algorithm: str) -> str:
+def _has_checksum(path: Path, checksum: str) -> bool:
+    algorithm = "md5" if len(checksum) == 32 else "sha256"
     with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest() == checksum
 
 
 def _download(url: str, partial: Path) -> None:
@@ -145,10 +143,9 @@ def _continue(url: str, partial: Path) -> None:
         have = have if response.status_code == requests.codes.partial_content else 0
         chunks = -(-int(response.headers.get("Content-Length", 0)) // _CHUNK_BYTES)
         label = f"{partial.stem} ({chunks * _CHUNK_BYTES / 1e6:,.0f} MB to go)"
+        arriving = response.iter_content(_CHUNK_BYTES)
         with partial.open("ab" if have else "wb") as file:
-            file.writelines(
-                progress(response.iter_content(_CHUNK_BYTES), chunks, label, percent=True)
-            )
+            file.writelines(progress(arriving, chunks, label, percent=True))
 
 
 def _size(path: Path) -> int:

@@ -137,9 +137,8 @@ def _looks(images: Sequence[KnownImage]) -> list[str]:
         stored = index.cases[image.id].image
         assert stored
         try:
-            return cached(
-                "looks", image.hash, lambda: look_of(index.read(stored)).encode()
-            ).decode()
+            found = cached("looks", image.hash, lambda: look_of(index.read(stored)).encode())
+            return found.decode()
         except HarnessError:  # the file is gone, and only its hash is left to go by
             return ""
 

@@ -106,7 +106,7 @@ def add(
         str | None, typer.Option("--splits", help="Train/val/test percentages, such as 70/10/20.")
     ] = None,
     metric: Annotated[
-        str | None, typer.Option(help="To rank by. Default: dice, or auc for labels.")
+        str | None, typer.Option(help="To rank by. Default: dice, auc or balanced_accuracy.")
     ] = None,
     names: o.Names = None,
     orientation: Annotated[
@@ -121,7 +121,7 @@ def add(
     replace: Replace = False,
 ) -> None:
     """Make a benchmark from your own data."""
-    from harness.benchmarks.own import add_dataset
+    from harness.benchmarks.own_data import add_dataset
     from harness.files.encoding import Encoding
 
     benchmarks = add_dataset(
@@ -169,7 +169,7 @@ def split(
 
 def _report(benchmarks: "list[Benchmark]") -> None:
     from harness.analysis.leakage import own_leak
-    from harness.analysis.shipped import shipped_runs
+    from harness.analysis.shipped_boards import shipped_runs
     from harness.views.benchmarks import benchmarks_table, label_counts
     from harness.views.formats import print_table
 

@@ -25,9 +25,8 @@ def demo(
     from harness.views.boards import board_table
 
     ensure_demo()
-    for outcome in evaluate_all(
-        [load_submission(SUBMISSIONS / name) for name in _EXAMPLES], Options()
-    ):
+    examples = [load_submission(SUBMISSIONS / name) for name in _EXAMPLES]
+    for outcome in evaluate_all(examples, Options()):
         if isinstance(outcome, Failure):
             raise outcome.error
     console.say("\n$ harness board", "bold cyan")

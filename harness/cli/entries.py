@@ -18,9 +18,7 @@ Name = Annotated[str, typer.Argument(help="An entry, as the board names it.")]
 
 def show(
     name: Name,
-    benchmark: Annotated[
-        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
-    ] = None,
+    benchmark: o.OneBenchmark = None,
     as_json: o.Json = False,
 ) -> None:
     """Show an entry's scores, provenance, worst cases and history."""
@@ -33,13 +31,8 @@ def show(
     every = [load_results(*place, names=[name]) for place in places]
     if as_json:
         runs = [run.record() | {"current": current} for run, current in history]
-        console.print_json(
-            {
-                "submission": name,
-                "results": [_json(each) for each in every if each.entries],
-                "runs": runs,
-            }
-        )
+        scored = [_json(each) for each in every if each.entries]
+        console.print_json({"submission": name, "results": scored, "runs": runs})
         return
     for results in every:
         _print(results) if results.entries else log.warn(results.set_aside[name])
@@ -115,9 +108,7 @@ def export(
 
 def remove(
     name: Name,
-    benchmark: Annotated[
-        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
-    ] = None,
+    benchmark: o.OneBenchmark = None,
     seed: Annotated[int | None, typer.Option(help="Default: all.")] = None,
 ) -> None:
     """Delete an entry's runs and kept predictions. Checkpoints stay."""

@@ -216,9 +216,7 @@ def trust(folder: Annotated[Path, typer.Argument(help="A submission folder.")]) 
 
 def rescore(
     names: Annotated[list[str] | None, typer.Argument(help="Default: every entry.")] = None,
-    benchmark: Annotated[
-        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
-    ] = None,
+    benchmark: o.OneBenchmark = None,
     metrics: o.SlowMetrics = None,
     as_json: o.Json = False,
 ) -> None:

@@ -8,6 +8,7 @@ Benchmarks = Annotated[list[str] | None, typer.Option("--benchmark", "-b", help=
 Benchmark = Annotated[
     str | None, typer.Option("--benchmark", "-b", help="Needed if there are several.")
 ]
+OneBenchmark = Annotated[str | None, typer.Option("--benchmark", "-b", help="Default: all.")]
 Split = Annotated[str, typer.Option(help="'val' leaves the test set untouched.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON; scores are fractions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]

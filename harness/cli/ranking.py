@@ -123,7 +123,7 @@ def board(
 
     Without -b, every benchmark that has runs.
     """
-    from harness.analysis.across import mean_ranks
+    from harness.analysis.mean_ranks import mean_ranks
     from harness.analysis.stability import rank_stability
     from harness.views.boards import across_table, board_table, stability_table
 

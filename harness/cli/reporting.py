@@ -45,9 +45,8 @@ def report(
         raise HarnessError(f"{output} is a file. Give -o a folder.")
     content = gather(benchmark, names or (), metric, columns or (), split)
     cohort, possible = content.cohort, bool(drawable_runs(content.board))
-    files = write_report(
-        content, output, cohort.synthetic and possible if images is None else images
-    )
+    with_images = cohort.synthetic and possible if images is None else images
+    files = write_report(content, output, with_images)
     print_table(main_table(content.board), console.out)
     console.say(f"\nWrote {counted(len(files), 'file')} to {output}. Open report.html there.")
     if images and not cohort.synthetic:

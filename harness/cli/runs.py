@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import console
+from harness.cli import options as o
 from harness.core import log
 from harness.core.errors import counted
 
@@ -16,9 +17,7 @@ app = typer.Typer(help="Move scored runs between workspaces.", no_args_is_help=T
 def pack(
     names: Annotated[list[str], typer.Argument(help="Entries, as the board names them.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .zip to write.")],
-    benchmark: Annotated[
-        str | None, typer.Option("--benchmark", "-b", help="Default: all.")
-    ] = None,
+    benchmark: o.OneBenchmark = None,
     predictions: Annotated[
         bool, typer.Option(help="Include the predicted masks, for overlays and rescoring.")
     ] = True,

@@ -90,21 +90,14 @@ def _print_jobs(jobs: "list[Job]", device: str, as_json: bool) -> None:
     missing = [job for job in jobs if not job.is_done()]
     estimator = Estimator(device)
     seconds = [estimator.seconds(t.plan()) if t.needs_training() else 0 for t in missing]
-    listing = [
-        {
-            "job": str(job),
-            "scored_on": [e.benchmarks[0] for e in job.evaluations],
-            "seconds": time,
-        }
-        for job, time in zip(missing, seconds, strict=True)
-    ]
+    targets = [[each.benchmarks[0] for each in job.evaluations] for job in missing]
+    rows = list(zip(map(str, missing), targets, seconds, strict=True))
     if as_json:
-        console.print_json(listing)
+        console.print_json([{"job": job, "scored_on": on, "seconds": t} for job, on, t in rows])
         return
     width = max(map(len, map(str, jobs)))
-    for job, time in zip(missing, seconds, strict=True):
-        targets = ", ".join(each.benchmarks[0] for each in job.evaluations)
-        console.say(f"{job!s:<{width}}  {_duration(time):>10}  scored on {targets}")
+    for job, on, time in rows:
+        console.say(f"{job:<{width}}  {_duration(time):>10}  scored on {', '.join(on)}")
     console.say(f"{counted(len(missing), 'job')} to do, {len(jobs) - len(missing)} done.")
     if total := sum(filter(None, seconds)):
         console.say(f"Training takes roughly {_duration(total)} in all on: {estimator.hardware}.")

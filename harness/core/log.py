@@ -47,7 +47,6 @@ def progress(
         bars.TaskProgressColumn() if percent else bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    with bars.Progress(
-        *columns, console=_stream, redirect_stdout=False, refresh_per_second=4
-    ) as bar:
+    bar = bars.Progress(*columns, console=_stream, redirect_stdout=False, refresh_per_second=4)
+    with bar:
         yield from bar.track(items, total=total, description=description)

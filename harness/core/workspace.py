@@ -12,9 +12,8 @@ from harness.core.errors import HarnessError
 
 
 def home() -> Path:
-    return (
-        Path(os.environ.get("HARNESS_HOME") or user_data_path("lesionbench")).expanduser().resolve()
-    )
+    chosen = os.environ.get("HARNESS_HOME") or user_data_path("lesionbench")
+    return Path(chosen).expanduser().resolve()
 
 
 def is_read_only() -> bool:

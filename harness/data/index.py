@@ -142,9 +142,8 @@ def _parse(data: bytes, path: Path) -> Index:
 def updating(index_name: str, origin: str | None) -> Iterator[Index]:
     """The data set's index, new if need be, saved if the block succeeds."""
     with lock(f"data-{index_name}"):
-        before = load_index(index_name) or Index(
-            name=index_name, origin=origin, cases={}, classes=[]
-        )
+        blank = Index(name=index_name, origin=origin, cases={}, classes=[])
+        before = load_index(index_name) or blank
         if before.origin != origin:
             raise HarnessError(f"'{index_name}' already names other data. Choose another name.")
         index = before.model_copy(update={"format": FORMAT}, deep=True)

@@ -69,9 +69,8 @@ def recognise(files: Sequence[File], spec: DatasetSpec, list_digest: str | None)
             ids = [_spelt(hit, spec) for hit in pattern.findall(read_text(file))]
             found.test_list = ids if id_digest(ids) == list_digest else found.test_list
     for (is_mask, case_id), choices in candidates.items():
-        file = _preferred(
-            choices, (spec.mask_name if is_mask else spec.image_name).format(id=case_id)
-        )
+        template = spec.mask_name if is_mask else spec.image_name
+        file = _preferred(choices, template.format(id=case_id))
         (found.masks if is_mask else found.images)[case_id] = file
         found.batches[file.name.parent].add(case_id)
     published = {download.file.lower() for download in spec.downloads}

@@ -29,9 +29,8 @@ def look_of(data: bytes) -> str:
             image.draft("L", (2 * _THUMBNAIL,) * 2)  # a JPEG decodes far faster at a smaller size
         else:
             image = Image.fromarray(decode_photograph(data, "The image"))
-        small = image.convert("L").resize(
-            (_THUMBNAIL,) * 2, Image.Resampling.LANCZOS, reducing_gap=3
-        )
+        grey = image.convert("L")
+        small = grey.resize((_THUMBNAIL,) * 2, Image.Resampling.LANCZOS, reducing_gap=3)
     except (HarnessError, OSError):
         return ""
     # The first row and column describe borders and lighting, which a whole data set shares.

@@ -112,9 +112,8 @@ def _cluster_headings(tables: Tables, chosen: str | None) -> list[str]:
     headings = {"".join(words(h)): h for table, _ in tables for h in table.columns.values()}
     # Lesions and videos may be numbered anew for each patient, who holds them together anyway.
     patients = [heading for key, heading in headings.items() if _PATIENTS.fullmatch(key)]
-    return patients[:1] or [
-        heading for key, heading in headings.items() if _CLUSTERS.fullmatch(key)
-    ]
+    clusters = [heading for key, heading in headings.items() if _CLUSTERS.fullmatch(key)]
+    return patients[:1] or clusters
 
 
 def _set_patients(index: Index, columns: list[SheetColumn]) -> None:
@@ -174,9 +173,8 @@ def split_by_shares(index: Index, shares: str) -> None:
     sizes = {
         split: round(len(units) * share / 100) for split, share in zip(SPLITS, numbers, strict=True)
     }
-    split_of = {
-        u: split for split, part in split_by_hash(index.name, units, sizes).items() for u in part
-    }
+    parts = split_by_hash(index.name, units, sizes)
+    split_of = {unit: split for split, part in parts.items() for unit in part}
     for case_id, case in index.cases.items():
         case.split = split_of[unit[case_id]]
 

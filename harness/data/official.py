@@ -18,11 +18,8 @@ def official_splits(benchmark: str) -> dict[str, frozenset[str]]:
     dataset = spec.dataset if spec else benchmark
     if not spec or not spec.pool:
         splits = catalog().datasets[dataset].splits
-        return {
-            split: frozenset(_listed(f"{dataset}-{split}"))
-            for split in splits
-            if splits[split].digest
-        }
+        known = [split for split in splits if splits[split].digest]
+        return {split: frozenset(_listed(f"{dataset}-{split}")) for split in known}
     pool = _listed(f"{dataset}-{spec.pool}")
     if spec.by_hash:
         parts = split_by_hash(benchmark, pool, spec.by_hash)

@@ -107,11 +107,8 @@ def _prepared(data: bytes, digest: str, rule: str, name: object) -> tuple[bytes,
         parsed = _RULES.validate_json(rule)
         raster = Raster(data, name, parsed.stated)
         prediction = parsed.apply(raster, raster.shape)
-        return (
-            _SURVEYS.dump_json(raster.survey)
-            + b"\n"
-            + (prediction.mask.to_bytes() if prediction else b"")
-        )
+        mask = prediction.mask.to_bytes() if prediction else b""
+        return _SURVEYS.dump_json(raster.survey) + b"\n" + mask
 
     survey, _, packed = cached("truth", (digest, rule, _SURVEY_VERSION), prepare).partition(b"\n")
     return survey, packed

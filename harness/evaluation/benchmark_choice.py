@@ -8,9 +8,7 @@ from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchma
 from harness.core.errors import HarnessError, listed
 from harness.core.log import note
 from harness.evaluation.options import Options
-from harness.evaluation.weights import (
-    choose_weights,
-)
+from harness.evaluation.weights import choose_weights
 from harness.files.matching import IdFinder
 from harness.files.prediction_files import Layout, PredictionFiles
 from harness.runner.reach import check_reach
@@ -21,18 +19,15 @@ def choose_benchmarks(submission: Submission, options: Options) -> list[Benchmar
     if options.benchmarks:
         return [open_benchmark(name) for name in dict.fromkeys(map(str.lower, options.benchmarks))]
     manifest, split = submission.manifest, options.split
+    images = bool(manifest.model)
     named = [open_benchmark(name) for name in dict.fromkeys(manifest.benchmarks)]
-    if ready := [b for b in named if b.is_ready(split, images=bool(manifest.model))]:
+    if ready := [b for b in named if b.is_ready(split, images)]:
         trained = [b for b in ready if manifest.model and choose_weights(submission, b, options)]
         if trained and (others := [b.name for b in ready if b not in trained]):
             note(f"{manifest.name} is not trained on {listed(others)}; leaving that out.")
         return trained or ready
-    on_disk = [
-        b for b in all_benchmarks().values() if b.is_ready(split, images=bool(manifest.model))
-    ]
-    wanted = "".join(
-        f"\n  {b.name} is not ready: {b.how_to_get(split, bool(manifest.model))}" for b in named
-    )
+    on_disk = [b for b in all_benchmarks().values() if b.is_ready(split, images)]
+    wanted = "".join(f"\n  {b.name} is not ready: {b.how_to_get(split, images)}" for b in named)
     if manifest.model:
         fitting = [b.name for b in on_disk if submission.suits(b.classes)]
         raise HarnessError(
@@ -75,9 +70,8 @@ def prediction_files(submission: Submission) -> list[PredictionFiles]:
 
 def _refuse_links_out(submission: Submission, paths: Sequence[Path]) -> None:
     for path in paths:
-        if path.is_relative_to(submission.folder) and not Path(
-            os.path.realpath(path)
-        ).is_relative_to(submission.folder.resolve()):
+        inside = Path(os.path.realpath(path)).is_relative_to(submission.folder.resolve())
+        if path.is_relative_to(submission.folder) and not inside:
             raise HarnessError(
                 f"{path} is a link to something outside {submission.folder}, which a submission "
                 "may not use. Copy the files in its place."

@@ -1,9 +1,10 @@
-"""The main planned: from submissions to stored runs."""
+"""The main job: from submissions to stored runs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from harness.benchmarks.benchmark import Benchmark
@@ -12,11 +13,11 @@ from harness.core.log import warn
 from harness.core.records import Cohort, Run
 from harness.core.workspace import is_read_only
 from harness.evaluation.benchmark_choice import choose_benchmarks
-from harness.evaluation.declarations import fixed_training
 from harness.evaluation.options import Options
 from harness.evaluation.plan import PlannedRun, plan
 from harness.evaluation.runs import make_run, new_run
 from harness.evaluation.seeds import settle_seeds
+from harness.evaluation.training_history import fixed_training
 from harness.evaluation.weights import untrained
 from harness.metrics import formatting
 from harness.metrics.summary import Summary, summarise
@@ -58,15 +59,11 @@ class Evaluation:
 
     def __repr__(self) -> str:
         summary = self.metrics.get(self.cohort.ranked_by)
-        score = (
-            "no score"
-            if not summary or summary.value is None
-            else formatting.stated(summary.value, summary.metric)
-        )
-        return (
-            f"<{self.run.submission} on {formatting.place(self.cohort)}, seed {self.run.seed}: "
-            f"{score}>"
-        )
+        score = "no score"
+        if summary and summary.value is not None:
+            score = formatting.stated(summary.value, summary.metric)
+        place = formatting.place(self.cohort)
+        return f"<{self.run.submission} on {place}, seed {self.run.seed}: {score}>"
 
 
 @dataclass(frozen=True)
@@ -100,9 +97,7 @@ def score_only(submission: Submission, options: Options) -> None:
     """Fills run folders and leaves the database alone. `evaluate_all` then only ingests them."""
     for benchmark in choose_benchmarks(submission, options):
         cohort = benchmark.cohort(options.split)
-        for planned in (
-            planned for entry in plan(submission, benchmark, options) for planned in entry
-        ):
+        for planned in chain.from_iterable(plan(submission, benchmark, options)):
             make_run(planned, benchmark, cohort, requested_metrics(options.metrics, cohort))
 
 
@@ -173,11 +168,9 @@ def _evaluate_on(
 
 
 def _ours(error: Exception) -> HarnessError:
-    return (
-        error
-        if isinstance(error, HarnessError)
-        else HarnessError(f"{error}. Check its permissions.")
-    )
+    if isinstance(error, HarnessError):
+        return error
+    return HarnessError(f"{error}. Check its permissions.")
 
 
 def _same_name(submission: Submission) -> HarnessError:

@@ -64,12 +64,8 @@ def _outputs(
                     f"{high:.3g} by {case.id}: these look like logits. {_LOGITS_ADVICE[model.kind]}"
                 )
             yield output, case
-    if (
-        model.gives_logits
-        and low >= 0
-        and high <= 1
-        and (count >= _ENOUGH_VALUES or len(cases) >= 10)
-    ):
+    enough = count >= _ENOUGH_VALUES or len(cases) >= 10
+    if model.gives_logits and enough and low >= 0 and high <= 1:
         raise HarnessError(
             f"{model.label} is declared to return logits, but all its outputs lie in [0, 1]: "
             'these look like probabilities. Set output = "probabilities".'

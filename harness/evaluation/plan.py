@@ -135,9 +135,8 @@ def check_files(submission: Submission) -> None:
     code = submission.path(model.target.rpartition(":")[0])
     weights = [submission.path(name) for name in model.weights]
     others = [submission.path(name) for name in [*model.include, *filter(None, [model.python])]]
-    missing = [path for path in (code, *weights) if not path.is_file()] + [
-        p for p in others if not p.exists()
-    ]
+    missing = [path for path in (code, *weights) if not path.is_file()]
+    missing += [path for path in others if not path.exists()]
     if missing:
         raise HarnessError(
             f"The manifest in {submission.folder} names files that do not exist: "
@@ -151,8 +150,5 @@ def check_files(submission: Submission) -> None:
 def _with_settings(submission: Submission, changes: dict[str, Any]) -> Submission:
     """The submission as a recipe trained it, which may be at another size."""
     model = Model.model_validate(submission.model.model_dump(exclude_unset=True) | changes)
-    return Submission(
-        submission.folder,
-        submission.manifest.model_copy(update={"model": model}),
-        submission.settings,
-    )
+    manifest = submission.manifest.model_copy(update={"model": model})
+    return Submission(submission.folder, manifest, submission.settings)

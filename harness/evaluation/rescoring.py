@@ -11,6 +11,7 @@ from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
 from harness.evaluation.runs import rescore_run
 from harness.store import database
 from harness.store.entries import find_named
+from harness.store.histories import key_of
 from harness.store.predictions import has_predictions
 from harness.tasks.registry import task_of
 
@@ -22,17 +23,12 @@ def rescore(
     entries: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
     for stored in find_named(names, benchmark):
         if stored.current:
-            entries[stored.run.submission, stored.run.benchmark, stored.run.split].append(
-                stored.run
-            )
+            entries[key_of(stored.run)].append(stored.run)
     for (name, benchmark_name, split), runs in entries.items():
         try:
             cohorts = [database.load_cohort(run) for run in runs]
-            if (
-                task_of(cohorts[0]).keeps_files
-                and not all(map(has_predictions, runs))
-                and runs[0].origin != "local"
-            ):
+            lacking = task_of(cohorts[0]).keeps_files and not all(map(has_predictions, runs))
+            if lacking and runs[0].origin != "local":
                 note(
                     f"{name} on {benchmark_name} was imported without predictions; leaving it as "
                     "it is."

@@ -39,9 +39,8 @@ def make_run(
 ) -> Run:
     """Writes only the run's own folder, so that it can be called from many machines at once."""
     run = new_run(planned.name, cohort, planned.seed, planned.version, planned.content)
-    label = f"{planned.name} on {benchmark.name}" + (
-        f", seed {planned.seed}" if planned.seed else ""
-    )
+    seed = f", seed {planned.seed}" if planned.seed else ""
+    label = f"{planned.name} on {benchmark.name}{seed}"
     with lock(f"run-{run.id}"):
         attempts = _attempts(run)
         if found := _reusable(planned, attempts):
@@ -108,11 +107,8 @@ def rescore_run(
     """The run scored again from its kept predictions, against the truth that is here now."""
     cohort = benchmark.cohort(old.split)
     run_id = new_run(old.submission, cohort, old.seed, old.version, old.content).id
-    run = replace(
-        old,
-        id=old.id if old.fingerprint == cohort.fingerprint else run_id,
-        fingerprint=cohort.fingerprint,
-    )
+    run_id = old.id if old.fingerprint == cohort.fingerprint else run_id
+    run = replace(old, id=run_id, fingerprint=cohort.fingerprint)
     with lock(f"run-{run.id}"):
         label = f"{run.submission} on {run.benchmark}, seed {run.seed}"
         return _score_again(run, old, old_cohort, benchmark, cohort, metrics, label)
@@ -185,10 +181,8 @@ def _scoring(
         libraries = run.provenance.get("libraries", {}) | {"python": platform.python_version()}
         libraries |= {name: installed_version(name) for name in _LIBRARIES}
         provenance = run.provenance | {"resized": scores.resized} | source.facts
-        provenance |= {
-            "protocol": PROTOCOL,
-            "libraries": libraries | source.facts.get("libraries", {}),
-        }
+        libraries |= source.facts.get("libraries", {})
+        provenance |= {"protocol": PROTOCOL, "libraries": libraries}
         run = replace(
             run,
             columns=scores.columns,

@@ -48,27 +48,19 @@ def choose_weights(
         for recipe in [options.recipe] if options.recipe else usual:
             name = submission.entry_name(recipe, None if source == benchmark.name else source)
             found = [c for c in checkpoints.find(recipe, source) if options.seed in (None, c.seed)]
-            entries.append(
-                [
-                    Weights(
-                        name,
-                        c.seed,
-                        hash_json(c.version, recipe, source),
-                        c.weights,
-                        _training_data_of(c),
-                        c.record,
-                    )
-                    for c in found
-                ]
-            )
+            entries.append([_of_checkpoint(each, name, recipe, source) for each in found])
     needs_training = submission.manifest.train is not None and not submission.model.weights
     if any(entries) or asked or needs_training:
         return [entry for entry in entries if entry]
     paths: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
     pairs = zip(seeds_of(submission, len(paths), options), paths, strict=True)
-    return [
-        [Weights(submission.entry_name(), seed, checkpoints.version, path) for seed, path in pairs]
-    ]
+    name = submission.entry_name()
+    return [[Weights(name, seed, checkpoints.version, path) for seed, path in pairs]]
+
+
+def _of_checkpoint(found: Checkpoint, name: str, recipe: str, source: str) -> Weights:
+    version = hash_json(found.version, recipe, source)
+    return Weights(name, found.seed, version, found.weights, _training_data_of(found), found.record)
 
 
 def seeds_of(submission: Submission, count: int, options: Options) -> list[int]:
@@ -81,14 +73,10 @@ def seeds_of(submission: Submission, count: int, options: Options) -> list[int]:
 
 
 def untrained(submission: Submission, benchmark: Benchmark, options: Options) -> HarnessError:
-    name, source, folder = (
-        submission.manifest.name,
-        _trained_at(benchmark, options),
-        submission.folder,
-    )
-    train = (
-        f"harness train {os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder}"
-    )
+    name, folder = submission.manifest.name, submission.folder
+    source = _trained_at(benchmark, options)
+    path = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
+    train = f"harness train {path}"
     given = {"--recipe": options.recipe, "--seed": options.seed}
     words = [f"{option} {value}" for option, value in given.items() if value is not None]
     words += [

@@ -139,9 +139,8 @@ def _decode_png(data: bytes, image: Image.Image) -> np.ndarray:
 def _decode_array(data: bytes, name: object) -> np.ndarray:
     stream, npy = io.BytesIO(data), np.lib.format
     first_version = npy.read_magic(stream) == (1, 0)
-    shape, _, _ = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-        stream
-    )
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, _ = read_header(stream)
     check_size(shape, name)
     return _as_image(np.load(io.BytesIO(data), allow_pickle=False), name)
 

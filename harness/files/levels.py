@@ -111,9 +111,8 @@ def _probabilities(pixels: np.ndarray, name: object, logits: bool) -> np.ndarray
 def _not_black(plane: np.ndarray, lossy: bool) -> np.ndarray:
     """Edges may be blurred, so a pixel must reach half of the brightest one near it."""
     values = plane.astype(np.float32)
-    least = np.maximum(
-        cv2.dilate(values, np.ones((5, 5), np.uint8)) / 2, _JPEG_NOISE if lossy else 0
-    )
+    brightest_near = cv2.dilate(values, np.ones((5, 5), np.uint8))
+    least = np.maximum(brightest_near / 2, _JPEG_NOISE if lossy else 0)
     return (values > least) * np.uint8(255)
 
 

@@ -37,11 +37,8 @@ class PredictionFiles:
         tables = [file for file in files if file.suffix in _TABLES]
         self.tables = [file for file in tables if file.suffix != ".txt"] or tables
         if not self.pictures and not self.tables:
-            found = (
-                f"it has {listed((file.name.name for file in files), 3)}"
-                if files
-                else "it is empty"
-            )
+            names = listed((file.name.name for file in files), 3)
+            found = f"it has {names}" if files else "it is empty"
             raise HarnessError(
                 f"{path} holds neither masks ({listed(sorted(SUFFIXES), 20)}) nor a CSV of "
                 f"probabilities, and no submission.toml: {found}."

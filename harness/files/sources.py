@@ -160,11 +160,8 @@ def _in_tar(path: Path, name: PurePosixPath) -> Iterator[File]:
         with tarfile.open(path, "r|*") as archive:
             for count, member in enumerate(archive):
                 passed += member.size
-                if (
-                    count > 2 * MAX_FILES
-                    or passed > MAX_TOTAL_BYTES
-                    or member.size > MAX_FILE_BYTES
-                ):
+                too_large = passed > MAX_TOTAL_BYTES or member.size > MAX_FILE_BYTES
+                if too_large or count > 2 * MAX_FILES:
                     raise HarnessError(
                         f"{path} is past the limit of {MAX_FILES:,} files, "
                         f"{MAX_FILE_BYTES >> 30} GB for one and {MAX_TOTAL_BYTES >> 30} GB for "

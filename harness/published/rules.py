@@ -82,9 +82,8 @@ def _accuracy(row: PrintedRow) -> Iterator[Breach]:
             yield Breach("accuracy-floor", "accuracy", message)
     elif row.kind != "multiclass" and outside:
         message = f"Accuracy {accuracy} is not between {both}."
-        yield Breach(
-            "accuracy-range", "accuracy", message, _ONE_CLASSIFIER * (row.kind != "binary")
-        )
+        assuming = "" if row.kind == "binary" else _ONE_CLASSIFIER
+        yield Breach("accuracy-range", "accuracy", message, assuming)
     elif row.kind != "multiclass" and row.n and row.positives and row.positives < row.n:
         implied = _missed_mean(accuracy, [se, sp], [row.positives, row.n - row.positives])
         if implied is not None:

@@ -84,14 +84,10 @@ def _testing(board: Board) -> Iterator[str]:
             test + (f" ({joined(ms)})" if len(by_test) > 1 else "") for test, ms in by_test.items()
         ]
         pairs = ranked * (ranked - 1) // 2
-        holm = (
-            f", with Holm's correction over the {pairs:,} pairs for each metric"
-            if pairs > 1
-            else ""
-        )
+        holm = f", with Holm's correction over the {pairs:,} pairs for each metric"
         yield (
             f"Entries were ranked by {board.metric.label} and compared by {joined(tests)}, "
-            f"two-sided at the 5 % level{holm}"
+            f"two-sided at the 5 % level{holm if pairs > 1 else ''}"
         )
         if board.cohort.patients:
             yield "The tests treat patients, not images, as independent"

@@ -172,9 +172,8 @@ class ModelProcess:
             cause = f"crashed with signal {number} ({signal.strsignal(number)})"
         else:
             cause = f"exited with status {status} before it had finished"
-        log = (
-            home() / "logs" / f"{self.submission.manifest.name}-{hash_json(trace, printed)[:8]}.log"
-        )
+        name = f"{self.submission.manifest.name}-{hash_json(trace, printed)[:8]}.log"
+        log = home() / "logs" / name
         write_atomically(log, f"{printed}\n{trace}".encode(errors="replace"), durable=False)
         own = re.sub(
             rf'  File "{re.escape(str(Path(child.__file__).resolve()))}.*\n(    .*\n)*', "", trace

@@ -99,10 +99,8 @@ def model_caches() -> dict[Path, Path]:
     """Downloaded models, by their place in the model's home. Tokens and data sets stay outside."""
     variables = os.environ
     caches = Path(variables.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    hub = Path(
-        variables.get("HF_HUB_CACHE")
-        or Path(variables.get("HF_HOME") or caches / "huggingface") / "hub"
-    )
+    hf_home = Path(variables.get("HF_HOME") or caches / "huggingface")
+    hub = Path(variables.get("HF_HUB_CACHE") or hf_home / "hub")
     torch_hub = Path(variables.get("TORCH_HOME") or caches / "torch") / "hub"
     shown = {Path(".cache/huggingface/hub", model.name): model for model in hub.glob("models--*")}
     return shown | ({Path(".cache/torch/hub"): torch_hub} if torch_hub.is_dir() else {})

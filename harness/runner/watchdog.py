@@ -84,11 +84,8 @@ class Watchdog:
     def _scan(self) -> None:
         with suppress(psutil.Error):
             living = [member for member in self._family if member.is_running()]
-            self._family = list(
-                dict.fromkeys(
-                    [*self._family[:1], *living, *self._family[0].children(recursive=True)]
-                )
-            )
+            children = self._family[0].children(recursive=True)
+            self._family = list(dict.fromkeys([self._family[0], *living, *children]))
 
     def _end(self, cause: str) -> None:
         self.cause = self.cause or cause

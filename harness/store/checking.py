@@ -41,11 +41,8 @@ def check_shapes(cohort: Cohort, run: Run) -> None:
     described = [cohort.ids, *cohort.groups.values(), cohort.patients or cohort.ids]
     if not n or len(set(cohort.ids)) < n or any(len(values) != n for values in described):
         raise ValueError("its list of images is empty, repeats one or has gaps")
-    if (
-        cohort.ranked_by not in task.metrics
-        or not task.columns()
-        or [*task.classes] != cohort.classes
-    ):
+    same_classes = bool(task.columns()) and [*task.classes] == cohort.classes
+    if cohort.ranked_by not in task.metrics or not same_classes:
         raise ValueError("its task, classes and ranking metric do not fit together")
     scored_on = (run.benchmark, run.split, run.fingerprint)
     if run.error is not None or scored_on != (cohort.benchmark, cohort.split, cohort.fingerprint):

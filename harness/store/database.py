@@ -71,9 +71,8 @@ def load_columns(runs: Sequence[Run]) -> None:
         return
     query = "SELECT * FROM run_columns WHERE run_id IN (SELECT unnest($1))"
     table = read(lambda connection: connection.execute(query, [list(by_id)]).fetchnumpy())
-    for run_id, name, values in zip(
-        table["run_id"], table["name"], table["per_image"], strict=True
-    ):
+    fields = table["run_id"], table["name"], table["per_image"]
+    for run_id, name, values in zip(*fields, strict=True):
         by_id[run_id].columns[name] = np.asarray(values)
 
 

@@ -44,9 +44,8 @@ def with_todays_task(cohort: Cohort, run: Run) -> tuple[Cohort, Run]:
         return cohort, run
     ranked_by = now.ranked_by if cohort.ranked_by == then.ranked_by else cohort.ranked_by
     versions = {key: metric.version for key, metric in now.metrics.items()}
-    return replace(cohort, task=now.key, ranked_by=ranked_by), replace(
-        run, metric_versions=versions
-    )
+    cohort = replace(cohort, task=now.key, ranked_by=ranked_by)
+    return cohort, replace(run, metric_versions=versions)
 
 
 def _update_tasks(connection: DuckDBPyConnection) -> None:

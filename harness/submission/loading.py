@@ -106,9 +106,8 @@ def slug(text: str) -> str:
     name = re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100]
     if name and text.isascii():
         return name
-    return (
-        f"{name or 'entry'}-{hash_json(text)[:6]}"  # other alphabets must not all become one name
-    )
+    # Other alphabets must not all become one name.
+    return f"{name or 'entry'}-{hash_json(text)[:6]}"
 
 
 def _stem(path: Path) -> str:

@@ -140,7 +140,7 @@ def _read_ids(path: Path) -> set[str]:
     if not cells:
         raise HarnessError(f"{path} is empty. List the IDs that were trained on, one a line.")
     cells |= {word for cell in cells for word in cell.split()}
-    # SheetRow numbers, folds and labels could, however, pass for IDs that are numbers.
+    # Row numbers, folds and labels could, however, pass for IDs that are numbers.
     numbers = set(filter(str.isdigit, cells))
     if any(Path(cell).suffix.lower() in SUFFIXES for cell in cells):
         return cells - numbers

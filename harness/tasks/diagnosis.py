@@ -51,15 +51,7 @@ class Diagnosis(Task):
         "mean over classes, then over seeds."
     )
     on_a_board: ClassVar = ["auc", "auc_*", "ap", "sensitivity", "specificity"]
-    in_a_verdict: ClassVar = [
-        "auc",
-        "auc_*",
-        "ap",
-        "accuracy",
-        "sensitivity",
-        "specificity",
-        "brier",
-    ]
+    in_a_verdict: ClassVar = [*on_a_board[:3], "accuracy", "sensitivity", "specificity", "brier"]
 
     @cached_property
     def metrics(self) -> Mapping[str, Metric]:

@@ -20,7 +20,7 @@ from harness.files.patterns import match_files
 from harness.files.prediction_files import PredictionFiles
 from harness.files.sources import File
 from harness.metrics.prediction import Prediction
-from harness.tasks.run_lengths import masks_of_table
+from harness.tasks.run_length_masks import masks_of_table
 from harness.tasks.task import ModelSettings, PredictionSource
 
 
@@ -85,23 +85,21 @@ def mask_from_output(output: np.ndarray, case: Case, model: ModelSettings) -> Pr
     planes = output if output.ndim == 2 else output.squeeze()
     if planes.ndim == 3 and len(planes) != 2 and planes.shape[2] == 2:
         planes = np.moveaxis(planes, 2, 0)
-    if not (planes.ndim == 2 or (planes.ndim == 3 and len(planes) == 2)) or min(
-        planes.shape[-2:]
-    ) == 1 < min(case.shape):
+    is_a_map = planes.ndim == 2 or (planes.ndim == 3 and len(planes) == 2)
+    if not is_a_map or min(planes.shape[-2:]) == 1 < min(case.shape):
         raise HarnessError(
             f"{model.label} returned the wrong shape, {output.shape}. A segmenter gives height × "
             "width in one channel, or in two with the lesion second; a classifier declares "
             "`classes`."
         )
-    plane = (
-        planes if planes.ndim == 2 else planes[1] - planes[0] if model.gives_logits else planes[1]
-    )
+    plane = planes
+    if planes.ndim == 3:
+        plane = planes[1] - planes[0] if model.gives_logits else planes[1]
     if model.size is None:
         _refuse_transposed(plane.shape, case, f"{model.label}'s output")
     elif model.resize == "letterbox" and case.record.image:
-        plane = plane[
-            _within(letterbox_area(model.size, case.record.image.shape), model.size, plane.shape)
-        ]
+        area = letterbox_area(model.size, case.record.image.shape)
+        plane = plane[_within(area, model.size, plane.shape)]
     if plane.dtype == bool:
         return Prediction.from_mask(plane, case.shape)
     return Prediction.from_map(expit(plane) if model.gives_logits else plane, 1, 0.5, case.shape)

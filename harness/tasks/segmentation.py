@@ -150,9 +150,8 @@ class Segmentation(Task):
 
     def contradictions(self, run: Run) -> Iterator[tuple[int, str]]:
         keys = [key for key in _FROM_COUNTS if run.metric_versions.get(key) == METRICS[key].version]
-        for at, counts in enumerate(
-            np.stack([run.columns[n] for n in _COUNTS], 1).astype(int).tolist()
-        ):
+        table = np.stack([run.columns[name] for name in _COUNTS], axis=1).astype(int)
+        for at, counts in enumerate(table.tolist()):
             pair = SimpleNamespace(**dict(zip(_COUNTS, counts, strict=True)), pixels=sum(counts))
             pair.equal = pair.fp == pair.fn == 0
             if not pair.pixels:

@@ -39,19 +39,13 @@ def benchmarks_table(benchmarks: Sequence[Benchmark]) -> Table:
         " / ".join(f"{row['sizes'][s]:,}" if s in row["sizes"] else MISSING for s in SPLITS)
         for row in rows
     ]
+    names = [f"{row['name']} (synthetic)" if row["synthetic"] else row["name"] for row in rows]
+    on_disk = [_on_disk(row, b.task.truth_name) for row, b in zip(rows, benchmarks, strict=True)]
     columns = [
-        plain_column(
-            "Benchmark",
-            "name",
-            [f"{row['name']} (synthetic)" if row["synthetic"] else row["name"] for row in rows],
-        ),
+        plain_column("Benchmark", "name", names),
         plain_column("Train / val / test", "sizes", sizes),
         plain_column("Ranked by", "ranked_by", [row["ranked_by"] for row in rows]),
-        plain_column(
-            "On disk",
-            "on_disk",
-            [_on_disk(row, b.task.truth_name) for row, b in zip(rows, benchmarks, strict=True)],
-        ),
+        plain_column("On disk", "on_disk", on_disk),
     ]
     return Table("Benchmarks", columns, list(notes.values()))
 
@@ -60,14 +54,11 @@ def _on_disk(row: dict[str, Any], kind: str) -> str:
     if not row["truth"]:
         return "no"
     which = "" if row["truth"] == list(row["sizes"]) else f"{', '.join(row['truth'])}: "
-    images = (
-        "ready"
-        if row["images"] == row["truth"]
-        else f"{kind}; {', '.join(row['images'])} images"
-        if row["images"]
-        else f"{kind} only"
-    )
-    return which + images
+    if row["images"] == row["truth"]:
+        return f"{which}ready"
+    if row["images"]:
+        return f"{which}{kind}; {', '.join(row['images'])} images"
+    return f"{which}{kind} only"
 
 
 def label_counts(benchmark: Benchmark) -> str:

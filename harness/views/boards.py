@@ -1,8 +1,8 @@
 """The tables of a board. `harness.views.formats` writes them out."""
 
 from harness.analysis import verdict_text
-from harness.analysis.across import Across
 from harness.analysis.board import MARKS, Board, BoardRow
+from harness.analysis.mean_ranks import Across
 from harness.analysis.ranking import Ranking, rank
 from harness.analysis.stability import Stability
 from harness.core.errors import counted, listed
@@ -12,18 +12,23 @@ from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary
 from harness.metrics.testable import RELIABLE_UNITS
 from harness.views.headlines import shipped_notes
-from harness.views.table import LEVEL_MARK, MISSING, Cell, Column, Table, Value, plain_column
+from harness.views.table import (
+    LEVEL_MARK,
+    MISSING,
+    Cell,
+    Column,
+    Emphasis,
+    Table,
+    Value,
+    plain_column,
+)
 
 LETTERS = dict(zip(MARKS, "LUTWRSPIN", strict=True))
 RANKS_SHOWN = 8
 
 
 def context(cohort: Cohort) -> dict[str, Value]:
-    return {
-        "benchmark": cohort.benchmark,
-        "split": cohort.split,
-        "synthetic": cohort.synthetic,
-    }
+    return {"benchmark": cohort.benchmark, "split": cohort.split, "synthetic": cohort.synthetic}
 
 
 def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Table:
@@ -67,21 +72,16 @@ def _rank_cell(row: BoardRow) -> Cell:
 
 
 def _score_column(board: Board, metric: Metric, ranking: Ranking | None) -> Column:
-    best = set(ranking.leaders if ranking else ())
-    level = set(ranking.level_with_leader if ranking else ())
+    emphasis: dict[str, Emphasis] = dict.fromkeys(ranking.leaders if ranking else (), "best")
+    emphasis |= dict.fromkeys(ranking.level_with_leader if ranking else (), "level")
     cells = []
     for row in board:
         summary = row.summaries.get(metric.key, Summary(metric, None, 0))
         spread = summary.sd if metric.per_image else summary.sd_seeds
         numbers = [formatting.score(x, metric) for x in (summary.value, spread) if x is not None]
         values = {metric.key: summary.value, f"{metric.key}_sd": summary.sd}
-        cells.append(
-            Cell(
-                " ± ".join(numbers) or MISSING,
-                values | {f"{metric.key}_sd_seeds": summary.sd_seeds},
-                "best" if row.submission in best else "level" if row.submission in level else None,
-            )
-        )
+        values[f"{metric.key}_sd_seeds"] = summary.sd_seeds
+        cells.append(Cell(" ± ".join(numbers) or MISSING, values, emphasis.get(row.submission)))
     return Column(formatting.heading(metric), cells, optional=metric != board.metric)
 
 

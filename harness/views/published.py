@@ -106,9 +106,8 @@ def _paper_table(key: str, rows: Sequence[PrintedRow], findings: Sequence[Findin
         values: dict[str, Value] = {metric: float(score.value)}
         values |= {f"{metric}_sd": float(score.sd.value)} if score.sd else {}
         values |= {f"{metric}_impossible": True} if flag else {}
-        return Cell(
-            f"{FLAG if flag else ''}{score}" + (f" ± {score.sd}" if score.sd else ""), values
-        )
+        spread = f" ± {score.sd}" if score.sd else ""
+        return Cell(f"{FLAG if flag else ''}{score}{spread}", values)
 
     names = [_name_cell(x.rows[0].model, x.rows[0].task, x.rows[0].subgroup) for x in lines]
     columns = [Column("Model", names, numeric=False)]

@@ -43,9 +43,8 @@ def _cell(summary: Summary, field: str) -> Cell:
         return Cell(MISSING)
     if field == "ci":
         ends = " to ".join(formatting.score(end, summary.metric) for end in value)
-        return Cell(
-            ("~" if summary.approximate else "") + ends, {"ci_low": value[0], "ci_high": value[1]}
-        )
+        mark = "~" if summary.approximate else ""
+        return Cell(mark + ends, {"ci_low": value[0], "ci_high": value[1]})
     return Cell(formatting.score(value, summary.metric), {field: value})
 
 
@@ -58,9 +57,8 @@ def per_image_records(cohort: Cohort, runs: Sequence[Run]) -> list[dict[str, Val
             run.columns[n].astype(int if r.whole else float).tolist() for n, r in names.items()
         ]
         for case_id, *values in zip(cohort.ids, *columns, strict=True):
-            records.append(
-                {"id": case_id, "seed": run.seed, **dict(zip(names, values, strict=True))}
-            )
+            scores = dict(zip(names, values, strict=True))
+            records.append({"id": case_id, "seed": run.seed, **scores})
     return records
 
 
@@ -105,18 +103,13 @@ def _spelt(value: object) -> str:
             f"{k} {_spelt(v)}" for k, v in value.items() if k != "curve" and v not in ({}, [], None)
         )
     if isinstance(value, list):
-        return (" × " if all(isinstance(item, int) for item in value) else ", ").join(
-            map(_spelt, value)
-        )
+        separator = " × " if all(isinstance(item, int) for item in value) else ", "
+        return separator.join(map(_spelt, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        f"{value:,}"
-        if isinstance(value, int)
-        else f"{value:.4g}"
-        if isinstance(value, float)
-        else str(value or "")
-    )
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return str(value or "")
 
 
 def history_table(history: Sequence[tuple[Run, bool]]) -> Table:
@@ -126,16 +119,12 @@ def history_table(history: Sequence[tuple[Run, bool]]) -> Table:
         "failed" if run.error else "current" if current else "superseded"
         for run, current in history
     ]
-    return Table(
-        "Runs",
-        [
-            plain_column("Benchmark", "benchmark", [run.benchmark for run in runs]),
-            plain_column("Split", "split", [run.split for run in runs]),
-            plain_column("Seed", "seed", [run.seed for run in runs]),
-            plain_column("Version", "version", [run.version[:8] or None for run in runs]),
-            plain_column("State", "state", states),
-            plain_column(
-                "Created (UTC)", "created", [run.created[:16].replace("T", " ") for run in runs]
-            ),
-        ],
-    )
+    columns = [
+        plain_column("Benchmark", "benchmark", [run.benchmark for run in runs]),
+        plain_column("Split", "split", [run.split for run in runs]),
+        plain_column("Seed", "seed", [run.seed for run in runs]),
+        plain_column("Version", "version", [run.version[:8] or None for run in runs]),
+        plain_column("State", "state", states),
+        plain_column("Created (UTC)", "created", [r.created[:16].replace("T", " ") for r in runs]),
+    ]
+    return Table("Runs", columns)

@@ -59,9 +59,8 @@ def subgroup_table(verdict: Verdict) -> Table:
         plain_column("Subgroup", "subgroup", [row.subgroup for row in rows]),
         plain_column("n", "n", [row.n for row in rows], spec=","),
     ]
-    return _tests_table(
-        f"{formatting.heading(verdict.metric)} by {verdict.by}", labels, rows, verdict
-    )
+    title = f"{formatting.heading(verdict.metric)} by {verdict.by}"
+    return _tests_table(title, labels, rows, verdict)
 
 
 def _tests_table(
@@ -102,10 +101,8 @@ def _interval_cell(row: PairTest) -> Cell:
 
 
 def _p_cell(row: PairTest) -> Cell:
-    text = (
-        MISSING if row.p_adjusted is None else formatting.p_value(row.p_adjusted).replace(" ", "")
-    )
-    return Cell(text, {"p": row.p, "p_adjusted": row.p_adjusted})
+    text = MISSING if row.p_adjusted is None else formatting.p_value(row.p_adjusted)
+    return Cell(text.replace(" ", ""), {"p": row.p, "p_adjusted": row.p_adjusted})
 
 
 def _verdict_cell(row: PairTest) -> Cell:

@@ -52,11 +52,9 @@ def _spread_of(metric: Metric) -> str:
 
 def _standing(board: Board, row: BoardRow) -> str:
     place, value = formatting.place(board.cohort), row.summaries[board.metric.key].value
-    score = (
-        f"{board.metric.label} is undefined"
-        if value is None
-        else formatting.stated(value, board.metric)
-    )
+    score = f"{board.metric.label} is undefined"
+    if value is not None:
+        score = formatting.stated(value, board.metric)
     if row.rank_range:
         span, ranked = formatting.rank_range(*row.rank_range), len(board.ranking.names)
         return f"Ranks {row.rank} of {ranked:,} on {place} (rank range {span}): its {score}."

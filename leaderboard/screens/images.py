@@ -22,9 +22,8 @@ def show() -> None:
     if name:
         entry = board.results.entry(name)
         order = worst_first(case_scores(entry, board.metric), board.metric)
-        tiles = [
-            (position, [entry]) for position in (order[::-1] if pick == "best" else order)[:SHOWN]
-        ]
+        order = order[::-1] if pick == "best" else order
+        tiles = [(position, [entry]) for position in order[:SHOWN]]
         sentence = f"The {pick} images of {name}, by {label}."
     else:
         tiles = _hardest(scope)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from harness.analysis.across import Across, mean_ranks
 from harness.analysis.board import BoardRow
+from harness.analysis.mean_ranks import Across, mean_ranks
 from harness.core.errors import counted
 from harness.views import boards, formats
 from harness.views.figures import boards as figures
@@ -30,14 +30,11 @@ def _ranking(scope: Scope) -> None:
     basis = f"Ranked by {board.metric.label} on {counted(len(board.cohort.ids), 'image')}."
     elements.headline(scope.title, who_leads(board), [basis])
     page = replace(board, rows=board.rows[controls.rows_shown(len(board), "from")])
-    elements.table(
-        boards.board_table(page, roomy=True),
-        {
-            "submission": lambda row: _name(page[row]),
-            "marks": lambda row: elements.marks(page[row].marks),
-        },
-        css="board",
-    )
+    drawn: elements.Custom = {
+        "submission": lambda row: _name(page[row]),
+        "marks": lambda row: elements.marks(page[row].marks),
+    }
+    elements.table(boards.board_table(page, roomy=True), drawn, css="board")
     with controls.row():
         stem = f"{scope.benchmark}-{scope.metric}"
         _download("CSV", f"{stem}.csv", lambda: formats.to_csv(boards.board_table(board)))
@@ -70,9 +67,8 @@ def _cost(scope: Scope) -> None:
         f"{board.metric.label} against cost. Blue entries are beaten by nothing cheaper.",
         ["Latency depends on the device: compare it only between entries run on the same one."],
     )
-    for column, (cost, label) in zip(
-        st.columns(2, gap="large"), figures.COSTS.items(), strict=True
-    ):
+    columns = st.columns(2, gap="large")
+    for column, (cost, label) in zip(columns, figures.COSTS.items(), strict=True):
         with column:
             elements.heading(label)
             if figures.with_cost(board, cost):

@@ -19,9 +19,7 @@ def show() -> None:
             sizes = {str(size): f"The best {min(size, ranked)} of {ranked:,}" for size in SIZES}
             most = int(address.select("Entries", "best", sizes))
     weights = "Training noise was not measured: this is about these weights, not the methods."
-    elements.headline(
-        scope.title, who_leads(board), ([weights] if board.scope == "weights" else [])
-    )
+    elements.headline(scope.title, who_leads(board), [weights] if board.scope == "weights" else [])
     if ranked < 2 or board.ranking.untested:
         elements.note("There is no pair of ranked entries to test.")
         return

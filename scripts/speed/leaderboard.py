@@ -16,7 +16,7 @@ import numpy as np
 
 import harness
 from harness.analysis.loading import load_results
-from harness.benchmarks.own import add_dataset
+from harness.benchmarks.own_data import add_dataset
 from harness.store import database
 from harness.store.folders import run_folder
 from harness.views.overlays import SIDE_PX

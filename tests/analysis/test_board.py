@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.analysis.across import mean_ranks
 from harness.analysis.board import board, standing
 from harness.analysis.compare import compare
 from harness.analysis.entries import Leak
+from harness.analysis.mean_ranks import mean_ranks
 from harness.analysis.stability import rank_stability
 from harness.core.errors import HarnessError
 from tests.analysis.builders import classifier, classifiers, ids, results, scores, segmenter

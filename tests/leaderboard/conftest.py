@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.benchmarks.own import add_dataset
+from harness.benchmarks.own_data import add_dataset
 from scripts import browser as driver
 from tests.leaderboard.inputs import HOSTILE, TRUTH, write_maps
 from tests.support import write_masks, write_photographs

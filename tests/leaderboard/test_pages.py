@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 
 import harness
 from harness.analysis import loading
-from harness.benchmarks.own import add_dataset
+from harness.benchmarks.own_data import add_dataset
 from harness.core import resources
 from harness.store import database, folders
 from leaderboard.navigation import PAGES

@@ -74,7 +74,7 @@ def test_a_killed_import_shows_nothing_and_finishes_when_repeated(run, tmp_path)
     write_masks(tmp_path / "masks", truth), write_photographs(tmp_path / "images", truth)
     script = """
 def add():
-    harness.benchmarks.own.add_dataset("own", images=Path("images"), masks=Path("masks"))
+    harness.benchmarks.own_data.add_dataset("own", images=Path("images"), masks=Path("masks"))
 
 seconds = 0.01
 while not attempt(add, seconds := seconds * 1.2):

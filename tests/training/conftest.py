@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from harness.benchmarks.benchmark import open_benchmark
-from harness.benchmarks.own import add_dataset
+from harness.benchmarks.own_data import add_dataset
 from harness.submission.loading import load_submission
 from harness.training.plan import Plan
 

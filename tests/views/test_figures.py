@@ -8,10 +8,10 @@ from sklearn import metrics as sk
 
 from harness.analysis import cases
 from harness.analysis.board import board
-from harness.analysis.cliques import cliques
 from harness.analysis.compare import compare
 from harness.analysis.curves import class_curve, confusion, pixel_curve
 from harness.analysis.entries import Leak
+from harness.analysis.ranking import cliques
 from harness.analysis.stability import rank_stability
 from harness.metrics.mask import Mask
 from harness.views import overlays

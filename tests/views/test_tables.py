@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from rich.console import Console
 
-from harness.analysis.across import mean_ranks
 from harness.analysis.board import board
 from harness.analysis.compare import compare
 from harness.analysis.entries import Leak
+from harness.analysis.mean_ranks import mean_ranks
 from harness.analysis.stability import rank_stability
 from harness.views import formats, verdicts
 from harness.views.boards import across_table, board_table, stability_table

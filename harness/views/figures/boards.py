@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from harness.analysis.board import Board, BoardRow
-from harness.analysis.cliques import cliques
+from harness.analysis.ranking import cliques
 from harness.analysis.stability import Stability
 from harness.metrics import formatting
 from harness.stats.mean_test import ALPHA
@@ -103,16 +103,16 @@ def _described(board: Board, row: BoardRow) -> str:
 
 
 def pairs_matrix(board: Board, most: int = MOST) -> go.Figure:
-    """BoardRow minus column, coloured where the difference survives Holm's adjustment."""
+    """Row minus column, coloured where the difference survives Holm's adjustment."""
     ranking, metric = board.ranking, board.metric
     names = ranking.names[:most]
     gaps, p = ranking.differences[:most, :most], ranking.p[:most, :most]
     outcomes = np.sign(gaps) * (p < ALPHA) * (1 if metric.higher_is_better else -1)
     np.fill_diagonal(outcomes, np.nan)
     key = {
-        "BoardRow is worse": faint(ORANGE, 0.55),
+        "Row is worse": faint(ORANGE, 0.55),
         "Not told apart": faint(GREY, 0.14),
-        "BoardRow is better": faint(BLUE, 0.55),
+        "Row is better": faint(BLUE, 0.55),
     }
 
     def label(row: int, column: int) -> str:
@@ -196,6 +196,5 @@ def cost_plot(board: Board, cost: str) -> go.Figure:
         hovertext=[_described(board, row) for row in rows],
         hoverinfo="x+text",
     )
-    return drawn.update_xaxes(type="log", dtick="D2", minorloglabels="complete").update_layout(
-        showlegend=False
-    )
+    drawn.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
+    return drawn.update_layout(showlegend=False)

@@ -65,9 +65,8 @@ def _one_against_the_rest(cohort: Cohort, entry: Entry, _: Metric, name: str) ->
 
 def _all_classes(cohort: Cohort, entry: Entry, *_: object) -> Chart:
     counts = whole_confusion(entry.runs, cohort.classes)
-    figure = entries.confusion_plot(
-        counts if counts[:, -1].any() else counts[:, :-1], cohort.classes
-    )
+    has_ties = counts[:, -1].any()
+    figure = entries.confusion_plot(counts if has_ties else counts[:, :-1], cohort.classes)
     caption = (
         f"The true class against the one that {entry.name} finds most probable.{_over_seeds(entry)}"
     )

@@ -39,9 +39,8 @@ def confusion_plot(counts: np.ndarray, labels: list[str]) -> go.Figure:
     """From truth × prediction, and perhaps a column of ties. The shade is the share of the row."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     drawn = theme.rows_figure(labels, "Predicted", row_px=80 if len(labels) == 2 else 44)
-    drawn.update_xaxes(theme.ticks_of([*labels, "tie"][: counts.shape[1]])).update_yaxes(
-        title_text="Truth"
-    )
+    drawn.update_xaxes(theme.ticks_of([*labels, "tie"][: counts.shape[1]]))
+    drawn.update_yaxes(title_text="Truth")
     cells = [
         [f"{round(count, 1):,g} ({share:.0%})" for count, share in zip(*row, strict=True)]
         for row in zip(counts, shares, strict=True)

@@ -117,8 +117,7 @@ def seeds_plot(entries: Sequence[Entry], metric: Metric) -> go.Figure:
     for place, (entry, colour) in enumerate(zip(entries, theme.SIDES, strict=False)):
         if None in (scores := [metric.value(run.columns) for run in entry.runs]):
             continue
-        values = np.array(scores)
-        values = shown(values, metric)
+        values = shown(np.array(scores), metric)
         drawn.add_scatter(
             x=values,
             y=[place] * len(values),

@@ -52,11 +52,8 @@ def evaluate_live(
             "A live model needs a name and a benchmark: evaluate(model, 'kvasir', name='my-net')."
         )
     is_module = hasattr(model, "state_dict")
-    described: dict[str, Any] = {
-        key: settings.pop(key)
-        for key in ("description", "authors", "url", "as_given")
-        if key in settings
-    }
+    top_level = {"description", "authors", "url", "as_given"} & settings.keys()
+    described: dict[str, Any] = {key: settings.pop(key) for key in top_level}
     table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
     manifest = validate(
         Manifest, {"name": name, "model": table, **described}, "The call to evaluate"

@@ -77,13 +77,11 @@ def add_dataset(
         if shares:
             split_by_shares(index, shares)
         check_splits(index)
-        for case_id, mask in (
-            store_masks(index, mask_of, stated, masks, as_given) if masks else {}
-        ).items():
+        stored = store_masks(index, mask_of, stated, masks, as_given) if masks else {}
+        for case_id, mask in stored.items():
             index.cases[case_id].mask = mask
-        for case_id, image in store_images(
-            index, {i: image_of[i] for i in ids if image_of}
-        ).items():
+        wanted = {case_id: image_of[case_id] for case_id in ids if image_of}
+        for case_id, image in store_images(index, wanted).items():
             index.cases[case_id].image = image
         index.own_benchmarks = _specs(index, metric)
         index.orientation = orientation or index.orientation
@@ -114,11 +112,9 @@ def _find_ids(
     """The images' names; failing that the masks', less `_mask` and the like; or the labels'."""
     stems = [file.name.stem for file in images]
     finder = IdFinder(stems)
-    mask_ids = (
-        [name for name, _ in masks]
-        if patterned
-        else _without_affix([f.name.stem for _, f in masks])
-    )
+    mask_ids = [name for name, _ in masks]
+    if not patterned:
+        mask_ids = _without_affix([file.name.stem for _, file in masks])
     if stems and (
         any(finder.find(name) for name, _ in masks) or not any(map(IdFinder(mask_ids).find, stems))
     ):

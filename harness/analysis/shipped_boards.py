@@ -28,7 +28,7 @@ def shipped_runs(name: str, split: str, here: Benchmark | None) -> list[tuple[Co
         caveat = about.on_the_copy
         moved = cohort and cohort.fingerprint != run.fingerprint
         if here and cohort and moved and has_predictions(run) and {*cohort.ids} <= {*theirs.ids}:
-            from harness.evaluation.shipped import scored_here  # slow to import
+            from harness.evaluation.shipped_masks import scored_here  # slow to import
 
             run, caveat = scored_here(run, cohort, here.cases(split)), about.on_other_masks
         provenance = run.provenance | ({"caveat": caveat} if caveat else {})
