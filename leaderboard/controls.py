@@ -41,7 +41,9 @@ def row() -> DeltaGenerator:
 
 def scope(subgroups: bool = False) -> Scope:
     stored = {split: snapshot.stored_benchmarks(split) for split in ("test", "val")}
-    names = {name: name for names in stored.values() for name in names}
+    # Only the test split has shipped results, which come after the user's own.
+    names = {name: name for name in [*snapshot.own_benchmarks("test"), *stored["val"]]}
+    names |= {name: name for name in stored["test"]}
     benchmark = address.select("Benchmark", "benchmark", names, resets=True)
     splits = {split: split for split, names in stored.items() if benchmark in names}
     split = "test" if list(splits) == ["test"] else address.select("Split", "split", splits)

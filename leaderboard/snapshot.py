@@ -51,6 +51,7 @@ def remembered(most: int) -> Callable[[F], F]:
     return decorate
 
 
+own_benchmarks = remembered(1)(loading.own_benchmarks)
 stored_benchmarks = remembered(2)(loading.stored_benchmarks)
 results = remembered(32)(loading.load_results)
 

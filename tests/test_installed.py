@@ -53,13 +53,10 @@ def test_the_demo_runs(source, tmp_path):
 
 
 def test_only_running_a_model_imports_torch():
-    modules = (
-        "harness.cli, harness.evaluation.api, harness.analysis.api, harness.benchmarks.own_data"
-    )
-    assert (
-        call(sys.executable, "-c", f"import sys, {modules}; print('torch' in sys.modules)")
-        == "False\n"
-    )
+    names = "cli", "evaluation.evaluate", "analysis.loading", "benchmarks.own_data"
+    modules = ", ".join(f"harness.{name}" for name in names)
+    code = f"import sys, {modules}; print('torch' in sys.modules)"
+    assert call(sys.executable, "-c", code) == "False\n"
 
 
 def test_help_imports_nothing_heavy():

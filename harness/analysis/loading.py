@@ -23,7 +23,7 @@ from harness.tasks.registry import task_of
 
 def stored_benchmarks(split: str = "test") -> list[str]:
     """The benchmarks that have runs here, then those that have shipped ones."""
-    own = _own_benchmarks(split)
+    own = own_benchmarks(split)
     return own + sorted(name for name in shipped_boards(split) if name not in own)
 
 
@@ -31,10 +31,10 @@ def default_benchmarks(split: str = "test") -> list[str]:
     """What a command without -b is about: shipped runs must not make the choice ambiguous."""
     every, known = sorted(shipped_boards(split)), all_benchmarks()
     on_disk = [name for name in every if name in known and known[name].is_ready(split)]
-    return _own_benchmarks(split) or on_disk or ([] if dataset_names() else every)
+    return own_benchmarks(split) or on_disk or ([] if dataset_names() else every)
 
 
-def _own_benchmarks(split: str) -> list[str]:
+def own_benchmarks(split: str) -> list[str]:
     _check_split(split)
     return sorted({each.run.benchmark for each in database.find_runs(split=split) if each.current})
 

@@ -24,10 +24,16 @@ def state_of_reach(submission: Submission) -> list[str]:
     ]
     python = interpreter(submission)
     packages = [sorted(_stamps(folder, (".py", ".pth", "RECORD"))) for folder in _imports(python)]
-    variables = [os.environ.get(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
+    variables = [_search_path(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
     downloads = [sorted(_stamps(folder)) for folder in model_caches().values()]
     parts = [sorted(files), [python.resolve(), variables, packages], *downloads]
     return [hash_json(part)[:12] for part in parts]
+
+
+def _search_path(variable: str) -> list[str]:
+    """Only what exists, and once: importing OpenCV adds an entry in every process."""
+    entries = os.environ.get(variable, "").split(os.pathsep)
+    return list(dict.fromkeys(filter(os.path.exists, entries)))
 
 
 def _imports(python: Path) -> list[Path]:

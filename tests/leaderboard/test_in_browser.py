@@ -54,7 +54,7 @@ def test_every_page_loads_and_keeps_the_benchmark(visitor):
         ("Significance", "masks-only", 2),
         ("Entry", "good", 4),
         ("Images", "masks-only", 0),
-        ("Reported", "Reported for isic2016", 0),
+        ("Reported", "Reported for kvasir-pranet", 0),
         ("Benchmarks", "masks-only", 0),
         ("Leaderboard", "masks-only", 1),
     ]:

@@ -21,7 +21,8 @@ def scores(run):
 # Forks each victim from a process that has done its imports, so that kills land in the work.
 KILLER = """
 import os, random, signal, sys, time
-import harness.evaluation.api, harness.data.own, pandas, scipy.spatial, rich.progress
+import harness.evaluation.evaluate, harness.evaluation.live_model, harness.tasks.mask_reading
+import harness.tasks.mask_scoring, harness.benchmarks.own_data, pandas, scipy.spatial, rich.progress
 from pathlib import Path
 
 def attempt(work, seconds):

@@ -160,7 +160,7 @@ def test_set_wins_over_the_recipe_and_training_arguments_stay_out_of_eval(make_p
     )
     assert (plan.model.size, plan.model.args) == ((64, 64), {"width": 9, "depth": 3})
     assert plan.constructor_args["pretrained"] is False
-    assert (plan.recipe.epochs, plan.trained_on) == (2, ["squares/train"])
+    assert (plan.recipe.epochs, plan.training_data.items) == (2, ["squares/train"])
 
 
 @pytest.mark.parametrize(

@@ -232,7 +232,7 @@ def test_a_faulty_model_is_explained_and_leaves_no_checkpoint(make_plan, line, m
 
 
 def test_mistakes_are_explained(make_plan):
-    with pytest.raises(HarnessError, match="segmentation model"):
+    with pytest.raises(HarnessError, match="not a classification model"):
         make_plan(benchmark="squares-diagnosis")
     with pytest.raises(HarnessError, match=r"no training split.*--from"):
         Plan(make_plan().submission, open_benchmark("ph2"))
