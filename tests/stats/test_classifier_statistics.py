@@ -25,8 +25,31 @@ def test_mcnemar(wins, losses):
     assert binomial.clopper_pearson(wins, wins + losses) == pytest.approx(tuple(share))
     low, high = binomial.mcnemar_interval(wins, losses, 100)
     assert low <= (wins - losses) / 100 <= high
-    assert high - low == pytest.approx(2 * (share.high - share.low) * (wins + losses) / 100)
     assert (p < 0.05) == (low > 0 or high < 0)
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "cases"), [(439, 0, 909), (35, 43, 600), (0, 6, 40), (7, 3, 10)]
+)
+def test_the_mcnemar_interval_is_the_melded_one(wins, losses, cases):
+    rng, differing = np.random.default_rng(0), wins + losses
+
+    def beta(a, b):
+        return rng.beta(a, b, 400_000) if a and b else float(not b)
+
+    def lower(wins, losses):
+        lead = 2 * beta(wins, losses + 1) - 1
+        few, many = beta(differing, cases - differing + 1), beta(differing + 1, cases - differing)
+        return np.quantile(lead * np.where(lead > 0, few, many), 0.025)
+
+    expected = lower(wins, losses), -lower(losses, wins)
+    assert binomial.mcnemar_interval(wins, losses, cases) == pytest.approx(expected, abs=3e-3)
+
+
+def test_the_mcnemar_interval_covers_a_large_difference():
+    drawn = np.random.default_rng(0).multinomial(200, [0.4, 0.01, 0.59], 150)
+    intervals = [binomial.mcnemar_interval(wins, losses, 200) for wins, losses, _ in drawn]
+    assert np.mean([low < 0.39 < high for low, high in intervals]) >= 0.94
 
 
 def test_resamples_repeat_and_keep_patients_together():
