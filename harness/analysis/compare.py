@@ -15,7 +15,8 @@ from harness.core.errors import HarnessError, counted
 from harness.core.records import Cohort
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.stats.mean_test import SEEDS_TO_LEND, TINY, measures_training_noise
+from harness.stats.mean_test import SEEDS_TO_LEND, measures_training_noise
+from harness.stats.sides import TINY
 from harness.tasks.conventions import LABELS
 from harness.tasks.task import Task
 

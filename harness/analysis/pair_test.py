@@ -11,8 +11,9 @@ from harness.core.records import Cohort
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Interval, testable
 from harness.stats import binomial, mean_test
-from harness.stats.mean_test import ALPHA, FEWEST_DIFFERENCES, TINY
+from harness.stats.mean_test import ALPHA, FEWEST_DIFFERENCES
 from harness.stats.multiple import holm
+from harness.stats.sides import TINY
 
 Outcome = Literal["better", "worse", "inconclusive", "equivalent"]
 

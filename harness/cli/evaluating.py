@@ -10,6 +10,7 @@ import typer
 
 from harness.cli import console
 from harness.cli import options as o
+from harness.cli.garbage import seldom_collecting
 from harness.core import log
 from harness.core.errors import HarnessError, counted
 
@@ -24,6 +25,7 @@ class Template(StrEnum):
     masks = "masks"
 
 
+@seldom_collecting()
 def evaluate(
     paths: Annotated[
         list[Path],

@@ -1,14 +1,12 @@
 """`harness compare` and `harness board`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli import console, options
+from harness.cli.garbage import seldom_collecting
 from harness.core import log
 from harness.core.errors import HarnessError
 
@@ -36,18 +34,7 @@ MetricOption = Annotated[
 ]
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Searching freshly imported libraries for garbage would take a third of a command's time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@_without_garbage_collection()
+@seldom_collecting()
 def compare(
     a: Annotated[str, typer.Argument(help="The entry that the verdict is about.")],
     b: Annotated[str, typer.Argument(help="The entry to compare it with.")],
@@ -102,7 +89,7 @@ def print_verdict(verdict: "Verdict", conventions: bool = False) -> None:
         print_tables(tables)
 
 
-@_without_garbage_collection()
+@seldom_collecting()
 def board(
     benchmarks: options.Benchmarks = None,
     metric: MetricOption = None,

@@ -47,14 +47,16 @@ class Reading:
             return Prediction.from_mask(np.isin(plane, self.stated.lesion_values), shape)
         full = self.stated.scale or full
         if self.above is not None:
-            bright = plane > _like(plane, self.above * full)
-            return Prediction.from_mask(~bright if self.stated.invert else bright, shape)
+            threshold = _like(plane, self.above * full)
+            if self.stated.invert:
+                return Prediction.from_mask(plane <= threshold, shape)
+            return Prediction.from_hard(plane, threshold, shape)
         if self.stated.invert:
             plane = _like(plane, full) - plane
         threshold = _like(plane, full * (_THRESHOLD if full in (255, 65535) else 0.5))
         if self.soft:
             return Prediction.from_map(plane, full, threshold, shape)
-        return Prediction.from_mask(plane > threshold, shape)
+        return Prediction.from_hard(plane, threshold, shape)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,13 @@ class Prediction:
         return cls(_above(pixels, 0.5, shape), None, pixels.shape != shape, pixels.shape)
 
     @classmethod
+    def from_hard(cls, plane: np.ndarray, threshold: float, shape: tuple[int, int]) -> "Prediction":
+        """From a picture of a mask, which is made binary before it is resized."""
+        if plane.shape != shape:
+            return cls.from_mask(plane > threshold, shape)
+        return cls(Mask.above(plane, threshold), given=shape)
+
+    @classmethod
     def from_map(
         cls, plane: np.ndarray, full: float, threshold: float, shape: tuple[int, int]
     ) -> "Prediction":
@@ -68,4 +75,4 @@ class Prediction:
 def _above(plane: np.ndarray, threshold: float, shape: tuple[int, int]) -> Mask:
     if plane.shape != shape:
         return resize_above(plane, threshold, shape)
-    return Mask.from_array(plane if plane.dtype == bool else plane > threshold)
+    return Mask.from_array(plane) if plane.dtype == bool else Mask.above(plane, threshold)

@@ -10,6 +10,7 @@ from harness.core.records import Cohort, Run
 from harness.metrics.declaration import Metric
 from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
+from harness.stats.sides import TINY
 
 Interval = tuple[float, float]
 
@@ -68,7 +69,7 @@ def _interval(evidence: Testable, metric: Metric) -> Interval | None:
     estimate = mean_test.mean(evidence.side)
     if metric.test == "DeLong":
         return estimate.logit_interval()
-    if not metric.per_image and estimate.se < mean_test.TINY:
+    if not metric.per_image and estimate.se < TINY:
         return None  # a classifier without one mistake is not known to be perfect
     low, high = np.clip(estimate.interval(), *metric.bounds)
     return float(low), float(high)

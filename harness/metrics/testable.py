@@ -7,8 +7,8 @@ import numpy as np
 
 from harness.core.errors import counted
 from harness.stats import sides
-from harness.stats.mean_test import FEWEST_UNITS
 
+FEWEST_UNITS = 10
 RELIABLE_UNITS = 100
 """A smaller sample may miss the rare failures that decide a mean."""
 RELIABLE_PER_CLASS = 30

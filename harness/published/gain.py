@@ -13,8 +13,10 @@ from scipy import special
 
 from harness.core.errors import HarnessError
 from harness.metrics.formatting import p_value
+from harness.metrics.testable import FEWEST_UNITS
 from harness.published.printed import Printed
-from harness.stats.mean_test import ALPHA, FEWEST_UNITS, POWER, TINY
+from harness.stats.mean_test import ALPHA, POWER
+from harness.stats.sides import TINY
 
 PLAUSIBLE = (0.60, 0.88)
 """The correlations of per-image Dice and Jaccard between real models; see docs/published.md."""

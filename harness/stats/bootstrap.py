@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from harness.stats.mean_test import TINY
-from harness.stats.sides import Patients
+from harness.stats.sides import TINY, Patients
 
 RESAMPLES = 1000
 CASE_SEED, RUN_SEED = 0, 1

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from harness.stats.sides import Side
+from harness.stats.sides import TINY, Side
 
 ALPHA = 0.05
 POWER = 0.8
-TINY = 1e-12
-"""Below this, a difference or a standard error is rounding."""
-FEWEST_UNITS = 10
 FEWEST_DIFFERENCES = 6
 """With five, even a clean sweep has a two-sided probability above 5 %."""
 SEEDS_TO_LEND = 3

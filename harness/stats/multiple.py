@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.stats.binomial import mcnemar_p
-from harness.stats.mean_test import FEWEST_DIFFERENCES, TINY, t_test
-from harness.stats.sides import Side
+from harness.stats.mean_test import FEWEST_DIFFERENCES, t_test
+from harness.stats.sides import TINY, Side
 
 
 def holm(p: Sequence[float] | np.ndarray) -> np.ndarray:

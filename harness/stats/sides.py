@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+TINY = 1e-12
+"""Below this, a difference or a standard error is rounding."""
+
 Patients = Sequence[str] | np.ndarray | None
 """Each case's patient, or None where every case stands alone."""
 

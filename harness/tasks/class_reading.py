@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from harness.core.errors import HarnessError, counted, listed
 from harness.core.log import note
@@ -83,6 +82,8 @@ def rows_of(file: File, cases: Sequence[Case]) -> tuple[Sheet, list[SheetRow]]:
 def probabilities_from_output(
     output: np.ndarray, case: Case, model: ModelSettings, classes: Sequence[str]
 ) -> np.ndarray:
+    from scipy.special import expit, softmax  # slow to import, and only models need it
+
     values = output.astype(float).reshape(-1)
     if len(values) != len(model.classes):
         raise HarnessError(

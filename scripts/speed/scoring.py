@@ -53,7 +53,7 @@ def native(isic: Path, scratch: Path) -> Iterator[Line]:
         inputs.predict(truth, scratch / "hard", native=True, soft=False),
         "150 native ISIC masks",
     )
-    line = _against_monai(work, "MONAI, HD95 and ASSD", 20, truth, predictions)
+    line = _against_monai(work, "MONAI, HD95 and ASSD", 30, truth, predictions)
     yield line
     peer, (ours, _) = timed(*PEERS, "isic", truth, predictions), _ours(truth, predictions, 1)
     means = {key: metric["value"] for key, metric in json.loads(ours.output)[0]["metrics"].items()}

@@ -206,3 +206,8 @@ def test_a_prediction_is_kept_exactly(seed, height, width, side):
     after = Prediction.from_bytes(before.to_bytes())
     assert after.mask == before.mask
     assert np.array_equal(after.soft, before.soft)
+
+
+def test_a_large_map_is_thresholded_in_strips_without_a_seam():
+    plane = np.random.default_rng(0).integers(0, 256, (1301, 999), np.uint8)
+    assert np.array_equal(Mask.above(plane, 128).to_array(), plane > 128)
