@@ -47,7 +47,19 @@ def read_labels(
             f"{table.file} has two columns of one name: {listed(names)}. Rename one."
         )
     values = [_column_of_labels(table, rows, column) for column in columns]
+    if len(names) > 2 and not chosen:
+        _refuse_nearly_one_each(table, rows, values)
     return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def _refuse_nearly_one_each(table: Sheet, rows: Sequence[SheetRow], values: list[list]) -> None:
+    """A slip in one row must not turn a choice among classes into independent questions."""
+    odd = [row for row, *labels in zip(rows, *values, strict=True) if sum(labels) != 1]
+    if 0 < len(odd) <= len(rows) / 20:
+        raise HarnessError(
+            f"{table.file} gives every case exactly one class, except in {listed(odd)}. Correct "
+            "that or, if each class is a question of its own, name every column with --class."
+        )
 
 
 def _label_columns(table: Sheet, cells: dict[int, list[str]], free: list[int]) -> list[int]:

@@ -37,10 +37,15 @@ class ClassMetric(Metric):
     """It looks only at whether a case is called positive."""
     among: Literal["all", "positives", "negatives"] = "all"
     """The cases on which a class's score depends."""
+    skips_absent: bool = False
+    """The mean leaves out the classes that no case has."""
 
     def inputs(self, columns: Columns) -> list[tuple[np.ndarray, np.ndarray]]:
         """What the formula is given, for each class."""
-        return [class_columns(columns, name) for name in self.classes]
+        return [class_columns(columns, name) for name in self.averaged(columns)]
+
+    def averaged(self, columns: Columns) -> list[str]:
+        return [n for n in self.classes if not self.skips_absent or columns[f"label_{n}"].any()]
 
     def value(self, columns: Columns) -> float | None:
         score = self.resampled(columns, np.ones_like(columns[f"label_{self.classes[0]}"])[None])[0]

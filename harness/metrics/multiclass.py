@@ -28,14 +28,7 @@ class ChoiceMetric(ClassMetric):
         chosen = decisions(columns, self.rivals)
         return [
             (class_columns(columns, name)[0], (chosen == self.rivals.index(name)).astype(float))
-            for name in self.classes
-        ]
-
-
-class BalancedAccuracy(ChoiceMetric):
-    def inputs(self, columns: Columns) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [
-            (positive, called) for positive, called in super().inputs(columns) if positive.any()
+            for name in self.averaged(columns)
         ]
 
 
@@ -49,6 +42,8 @@ class Accuracy(ChoiceMetric):
 def metrics(classes: Sequence[str]) -> dict[str, ClassMetric]:
     found = classification.metrics(classes)
     for key, metric in found.items():
+        if key == metric.family and key != "brier":
+            found[key] = metric = replace(metric, skips_absent=True, version=2)
         if metric.decides:
             definition = metric.definition.replace("at p > 0.5", "by the largest probability")
             fields = vars(replace(metric, definition=definition, version=2))
@@ -61,7 +56,7 @@ def metrics(classes: Sequence[str]) -> dict[str, ClassMetric]:
         return kind(**vars(replace(named, calibrated=True)))
 
     balanced = like_recall(
-        BalancedAccuracy, "balanced_accuracy", "Mean of the recalls of the classes that occur"
+        ChoiceMetric, "balanced_accuracy", "Mean of the recalls of the classes that occur"
     )
     accuracy = like_recall(
         Accuracy, "accuracy", "Share of cases whose largest probability is right"

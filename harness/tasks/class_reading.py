@@ -1,6 +1,7 @@
 """Class probabilities, from a table or from a model's raw outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from harness.files.sources import File
 from harness.tasks.task import ModelSettings
 
 _MOST_ROWS_NAMED = 20
+_PREDICTED = {"pred", "preds", "predicted", "prediction", "predictions"}
+_CONFIDENCE = {"confidence", "conf", "prob", "proba", "probability", "score"}
 
 
 def read_probabilities(table: Sheet, rows: list[SheetRow], classes: Sequence[str]) -> list[list]:
@@ -28,6 +31,8 @@ def read_probabilities(table: Sheet, rows: list[SheetRow], classes: Sequence[str
     columns, headings = column_of.values(), {n: table.columns[c] for n, c in column_of.items()}
     if read_as := [f"'{h}' as {n}" for n, h in headings.items() if h and words(h) != words(n)]:
         note(f"Reading {listed(read_as)}.")
+    elif len(classes) > 1 and not any(headings.values()):
+        note(f"{table.file} has no header, so its columns are read as {listed(classes, 30)}.")
     values = [[parse_number(row.cells.get(c, "")) for c in columns] for row in rows]
     faults = [
         table.fault(row, column, "expected a probability in [0, 1]")
@@ -46,27 +51,46 @@ def read_class_names(
     table: Sheet, rows: list[SheetRow], classes: Sequence[str]
 ) -> list[list] | None:
     """Cases × classes of 0 and 1, from a column of predicted classes. None if it has no such."""
-    if len(table.columns) >= len(classes):
+    cells = {column: [row.cells.get(column, "") for row in rows] for column in table.columns}
+    numeric = [c for c in cells if _most(parse_number(cell) is not None for cell in cells[c])]
+    if len(numeric) >= len(classes):
         return None
-    spelt = {"_".join(words(name)): at for at, name in enumerate(classes)}
+    spelt = {_spelling(name): at for at, name in enumerate(classes)}
     spelt |= {name.removeprefix("class_"): at for name, at in spelt.items()}
-    named = {
-        column: [spelt.get("_".join(label_words(row.cells.get(column, "")))) for row in rows]
-        for column, heading in table.columns.items()
-        if NOT_PREDICTED.isdisjoint(words(heading)) or len(table.columns) == 1
-    }
-    named = {column: found for column, found in named.items() if 2 * found.count(None) < len(rows)}
-    if len(named) > 1:
-        headings = listed(table.columns[column] for column in named)
+    found = {column: [spelt.get(_spelling(cell)) for cell in cells[column]] for column in cells}
+
+    # The heading decides, and not what can be read: that may be the truth beside the prediction.
+    headings = {column: {*words(heading)} for column, heading in table.columns.items()}
+    possible = [c for c in cells if _CONFIDENCE.isdisjoint(headings[c])]
+    choices = [c for c in possible if headings[c] & _PREDICTED] or [
+        column
+        for column in possible
+        if (NOT_PREDICTED.isdisjoint(headings[column]) or len(possible) == 1)
+        and (column not in numeric or _most(at is not None for at in found[column]))
+    ]
+    if not choices or (len(choices) > 1 and {*choices} <= {*numeric}):
+        return None
+    names = listed(table.columns[column] for column in choices)
+    if len(choices) > 1:
         raise HarnessError(
-            f"{table.file} is ambiguous: {headings} could each be the prediction. Keep one."
+            f"{table.file} is ambiguous: {names} could each be the prediction. Keep one."
         )
-    for column, found in named.items():
-        if None in found:
-            expected = f"expected one of {listed(classes, 30)}."
-            raise HarnessError(table.fault(rows[found.index(None)], column, expected))
-        return np.eye(len(classes))[np.array(found)].tolist()
-    return None
+    [column] = choices
+    if None in found[column]:
+        expected = f"expected one of {listed(classes, 30)}."
+        raise HarnessError(table.fault(rows[found[column].index(None)], column, expected))
+    if len(cells) > 1:
+        note(f"Reading '{names}' as the predicted class.")
+    return np.eye(len(classes))[np.array(found[column])].tolist()
+
+
+def _spelling(text: str) -> str:
+    number = parse_number(text)
+    return "_".join(label_words(text)) if number is None else f"{number:g}"
+
+
+def _most(truths: Iterable[bool]) -> bool:
+    return fmean(truths) > 0.5
 
 
 def rows_of(file: File, cases: Sequence[Case]) -> tuple[Sheet, list[SheetRow]]:

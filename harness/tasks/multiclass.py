@@ -10,7 +10,7 @@ from harness.core.records import Run
 from harness.core.text import joined
 from harness.files.sheets import Sheet, SheetRow
 from harness.metrics import multiclass
-from harness.metrics.declaration import Metric
+from harness.metrics.declaration import Columns, Metric
 from harness.tasks.class_reading import read_class_names
 from harness.tasks.diagnosis import Diagnosis
 
@@ -34,11 +34,15 @@ class Multiclass(Diagnosis):
     def method(self) -> str:
         return (
             f"Each case was given the most probable of {joined(self.classes)}, and F1 and AUC are "
-            "means over the classes, each against the rest"
+            "means over the classes that occur, each against the rest"
         )
 
     def values_in(self, table: Sheet, rows: list[SheetRow]) -> list[list]:
         return read_class_names(table, rows, self.classes) or super().values_in(table, rows)
+
+    def equals_truth(self, columns: Columns) -> bool:
+        """An honest column of class names may well get some classes wholly right."""
+        return np.array_equal(self.truth_in(columns), self.probabilities(columns))
 
     def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
         truth = self.truth_in(runs[0].columns)[:, position].argmax()

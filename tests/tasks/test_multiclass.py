@@ -8,6 +8,7 @@ from sklearn import metrics as sk
 
 import harness
 from harness.analysis.curves import whole_confusion
+from harness.metrics import multiclass
 from tests.support import discs, row_of, value, write_model, write_photographs, write_table
 
 CLASSES = ["bcc", "bkl", "mel", "nv"]
@@ -65,6 +66,44 @@ def test_a_column_of_class_names_is_read_beside_the_truth(submit):
     assert "could each be the prediction" in submit(rows, ["a", "b"], status=2).err
     rows[3][1] = "scc"
     assert "line 5 (c3): predicted is 'scc'" in submit(rows, ["true", "predicted"], status=2).err
+
+
+def test_the_heading_says_which_column_is_the_prediction(submit):
+    chosen = probabilities(0).argmax(axis=1)
+    rows = [[CLASSES[a], CLASSES[b], 0.7] for a, b in zip(TRUTH, chosen, strict=True)]
+    for truth in ("dx", "true_label", "top2"):
+        outcome = submit(rows, [truth, "predicted_label", "pred_confidence"])
+        assert value(outcome, "accuracy") == (chosen == TRUTH).mean()
+    numbered = [[CLASSES[a], b] for a, b in zip(TRUTH, chosen, strict=True)]
+    assert "expected one of bcc, bkl" in submit(numbered, ["dx", "pred"], status=2).err
+
+
+def test_only_a_whole_copy_of_the_labels_loses_its_rank(submit, run):
+    names = [[CLASSES[k]] for k in TRUTH]
+    submit(names, ["prediction"], name="copy")
+    submit([*names[:-5], *[["mel"]] * 5], ["prediction"], name="honest")
+    assert (row_of(run, "copy")["rank"], row_of(run, "honest")["rank"]) == (None, 1)
+
+
+def test_means_leave_out_a_class_that_does_not_occur():
+    truth, p = TRUTH[8:], probabilities(0)[8:]
+    columns = {f"label_{name}": (truth == k) * 1.0 for k, name in enumerate(CLASSES)}
+    columns |= {f"probability_{name}": p[:, k] for k, name in enumerate(CLASSES)}
+    declared = multiclass.metrics(CLASSES)
+    f1 = sk.f1_score(truth, p.argmax(axis=1), labels=[1, 2, 3], average="macro")
+    auc = np.mean([sk.roc_auc_score(truth == k, p[:, k]) for k in (1, 2, 3)])
+    assert [declared[key].value(columns) for key in ("f1", "auc")] == pytest.approx([f1, auc])
+    assert declared["f1"].testable([columns], None).side.value == pytest.approx(f1)
+
+
+def test_one_row_without_a_class_does_not_change_the_task(run, tmp_path):
+    rows = np.eye(4, dtype=int)[TRUTH]
+    rows[5] = 0
+    lines = (",".join(map(str, [f"c{i}", *row])) for i, row in enumerate(rows))
+    labels = write_table(tmp_path / "labels.csv", ",".join(["id", *CLASSES]), lines)
+    assert "except in line 7" in run("data", "add", "c", "--labels", labels, status=2).err
+    named = [word for name in CLASSES for word in ("--class", name)]
+    assert " auc " in run("data", "add", "c", "--labels", labels, *named).out
 
 
 def test_two_single_runs_accuracies_get_the_exact_test(submit, run):
