@@ -35,6 +35,8 @@ def select(
     label: str, name: str, options: Mapping[str, str], default: str = "", *, resets: bool = False
 ) -> str:
     """One of `options`, which maps values to labels. `resets` forgets the other choices."""
+    if not options:
+        return ""
     value = _settle(name, options, default)
     st.selectbox(
         label,

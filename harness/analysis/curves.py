@@ -24,9 +24,9 @@ class Curve:
         return float(self.precision[-1])
 
 
-def class_curve(run: Run, name: str) -> Curve | None:
+def class_curve(run: Run, name: str, keep: np.ndarray | slice = slice(None)) -> Curve | None:
     """None without both positive and negative cases."""
-    positive, probability = class_columns(run.columns, name)
+    positive, probability = (column[keep] for column in class_columns(run.columns, name))
     _, levels = np.unique(probability, return_inverse=True)
     return _curve(np.stack([np.bincount(levels, among) for among in (~positive, positive)]))
 

@@ -7,6 +7,7 @@ import typer
 
 from harness.cli import console
 from harness.cli import options as o
+from harness.cli.garbage import seldom_collecting
 from harness.core import log
 from harness.core.errors import counted
 
@@ -24,6 +25,7 @@ Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth
 
 
 @app.command("list")
+@seldom_collecting()
 def list_benchmarks(as_json: o.Json = False) -> None:
     """List the benchmarks, what is on disk, their terms, and how to get the rest."""
     from harness.benchmarks.benchmark import all_benchmarks

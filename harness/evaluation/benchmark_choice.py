@@ -29,7 +29,7 @@ def choose_benchmarks(submission: Submission, options: Options) -> list[Benchmar
     on_disk = [b for b in all_benchmarks().values() if b.is_ready(split, images)]
     wanted = "".join(f"\n  {b.name} is not ready: {b.how_to_get(split, images)}" for b in named)
     if manifest.model:
-        fitting = [b.name for b in on_disk if submission.suits(b.classes)]
+        fitting = [b.name for b in on_disk if b.task.takes(manifest.model)]
         raise HarnessError(
             f"Choose a benchmark for {manifest.name} with -b. Ready here: "
             f"{listed(fitting, 40) or 'none; try -b demo'}.{wanted}"

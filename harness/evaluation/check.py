@@ -63,7 +63,7 @@ def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
             raise
     note("None of its benchmarks is on disk, so the model is tried on synthetic images.")
     synthetic = (b for b in all_benchmarks().values() if b.about.synthetic)
-    demo = open_benchmark(next(b.name for b in synthetic if submission.suits(b.classes)))
+    demo = open_benchmark(next(b.name for b in synthetic if b.task.takes(submission.model)))
     index = demo.index.model_copy(update={"classes": submission.model.classes})
     vars(demo)["index"] = index  # any classes will do, since nothing is scored
     return [demo]

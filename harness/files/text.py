@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.core.errors import HarnessError
@@ -16,13 +15,15 @@ from harness.files.sources import File
 class Strict(BaseModel):
     """A table in which an unknown key is an error: a misspelt setting must not be ignored."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 S = TypeVar("S", bound=Strict)
 
 
 def read_text(file: File) -> str:
+    from charset_normalizer import from_bytes  # slow to import, and boards read no text
+
     data = file.read(MAX_TEXT_BYTES)
     readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
     text = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)

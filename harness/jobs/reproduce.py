@@ -43,7 +43,7 @@ def reproduction(
         for seed in range(seeds)  # the whole board once, before any replicate
         for source, targets in served.items()
         for submission in submissions
-        if submission.suits(targets[0].classes)
+        if targets[0].task.takes(submission.model)
     ]
     if not jobs:
         raise HarnessError(

@@ -26,7 +26,7 @@ def _unit_counts(units: int) -> np.ndarray:
     return counts
 
 
-def _draw(rng: np.random.Generator, units: int, resamples: int) -> np.ndarray:
+def _draw(rng: "np.random.Generator", units: int, resamples: int) -> np.ndarray:
     drawn = rng.integers(units, size=(resamples, units)) + units * np.arange(resamples)[:, None]
     return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
 

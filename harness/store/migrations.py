@@ -53,11 +53,11 @@ def _update_tasks(connection: DuckDBPyConnection) -> None:
         JOIN samples USING (benchmark, split, fingerprint) WHERE error IS NULL"""
     for of_run, of_cohort in connection.execute(scored).fetchall():
         then, run = Cohort(**json.loads(of_cohort)), Run(**json.loads(of_run))
-        if not then.classes:
-            continue
         query = "SELECT name, per_image FROM run_columns WHERE run_id = ?"
         run.columns = {n: np.array(v) for n, v in connection.execute(query, [run.id]).fetchall()}
         cohort, run = with_todays_task(then, run)
+        if cohort is then:
+            continue
         rows.save_cohort(connection, cohort)
         rows.save_scores(connection, cohort, run)
         connection.execute(

@@ -50,10 +50,6 @@ class Submission:
     def code_folders(self) -> list[Path]:
         return [self.folder, *(self.path(name).resolve() for name in self.model.include)]
 
-    def suits(self, classes: Sequence[str]) -> bool:
-        """Whether the model is of the kind for a benchmark with these classes, or with none."""
-        return bool(self.model.classes) == bool(classes)
-
     def path(self, relative: str) -> Path:
         return Path(os.path.normpath(self.folder / os.path.expanduser(relative)))  # noqa: PTH111
 

@@ -16,16 +16,8 @@ from harness.core.records import Cohort, Run
 from harness.core.text import inert, joined
 from harness.data.case import Case
 from harness.data.index import CaseRecord
-from harness.files.sheets import Sheet, SheetRow
 from harness.metrics import classification
 from harness.metrics.declaration import Columns, Metric
-from harness.plausibility.probabilities import suspect_probabilities
-from harness.tasks.class_reading import (
-    outputs_named,
-    probabilities_from_output,
-    read_probabilities,
-    rows_of,
-)
 from harness.tasks.task import (
     Kept,
     ModelSettings,
@@ -40,6 +32,7 @@ from harness.tasks.task import (
 
 if TYPE_CHECKING:
     from harness.files.prediction_files import PredictionFiles
+    from harness.files.sheets import Sheet, SheetRow
 
 
 class Diagnosis(Task):
@@ -78,6 +71,9 @@ class Diagnosis(Task):
     def truth(self, record: CaseRecord) -> dict[str, int] | None:
         return record.labels
 
+    def count_truth(self, cases: Sequence[Case]) -> str:
+        return ", ".join(map("{} {}".format, self.classes, self.truth_of(cases).sum(axis=1)))
+
     def truth_files(self, cases: Sequence[Case]) -> Iterator[tuple[str, bytes]]:
         rows = [[inert(case.id), *(case.labels[name] for name in self.classes)] for case in cases]
         csv.writer(text := io.StringIO()).writerows([["image_id", *self.classes], *rows])
@@ -87,15 +83,21 @@ class Diagnosis(Task):
         return files.row_names(ids, of_masks=False)
 
     def read(self, files: "PredictionFiles", cases: Sequence[Case]) -> PredictionSource:
+        from harness.tasks.class_reading import rows_of
+
         rows = self.values_in(*rows_of(files.table(), cases))
         return PredictionSource(
             lambda: (pair for pair in zip(cases, rows, strict=True)), hash_json(rows)
         )
 
-    def values_in(self, table: Sheet, rows: list[SheetRow]) -> list[list]:
+    def values_in(self, table: "Sheet", rows: "list[SheetRow]") -> list[list]:
+        from harness.tasks.class_reading import read_probabilities
+
         return read_probabilities(table, rows, self.classes)
 
     def check_model(self, model: ModelSettings, benchmark: str) -> None:
+        from harness.tasks.class_reading import outputs_named
+
         if any(len(outputs_named(name, model.classes)) != 1 for name in self.classes):
             raise HarnessError(
                 f"{benchmark} is a diagnosis benchmark, so `classes` must name each of "
@@ -104,6 +106,8 @@ class Diagnosis(Task):
             )
 
     def from_output(self, output: np.ndarray, case: Case, model: ModelSettings) -> np.ndarray:
+        from harness.tasks.class_reading import probabilities_from_output
+
         return probabilities_from_output(output, case, model, self.classes)
 
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
@@ -113,6 +117,8 @@ class Diagnosis(Task):
         yield from ((case, rows[case.id]) for case in cases)
 
     def score(self, source: PredictionSource, scoring: Scoring) -> Scores:
+        from harness.plausibility.probabilities import suspect_probabilities
+
         with closing(source.predictions()) as predictions:
             rows = {
                 c.id: row for c, row in progress(predictions, len(scoring.cases), scoring.label)

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from harness.core.records import Run
 from harness.core.text import joined
-from harness.files.sheets import Sheet, SheetRow
 from harness.metrics import multiclass
 from harness.metrics.declaration import Columns, Metric
-from harness.tasks.class_reading import read_class_names
 from harness.tasks.diagnosis import Diagnosis
+
+if TYPE_CHECKING:
+    from harness.files.sheets import Sheet, SheetRow
 
 
 class Multiclass(Diagnosis):
@@ -37,7 +38,9 @@ class Multiclass(Diagnosis):
             "means over the classes that occur, each against the rest"
         )
 
-    def values_in(self, table: Sheet, rows: list[SheetRow]) -> list[list]:
+    def values_in(self, table: "Sheet", rows: "list[SheetRow]") -> list[list]:
+        from harness.tasks.class_reading import read_class_names
+
         return read_class_names(table, rows, self.classes) or super().values_in(table, rows)
 
     def equals_truth(self, columns: Columns) -> bool:

@@ -145,6 +145,10 @@ class Task(ABC):
         """The subgroups that follow from the truth."""
         return {}
 
+    def count_truth(self, cases: Sequence[Case]) -> str:
+        """How many cases have each label, where there are labels."""
+        return ""
+
     def check_truth(self, cases: Sequence[Case]) -> None:  # noqa: B027
         """Raises an error if stored files of truth have changed."""
 
@@ -164,6 +168,10 @@ class Task(ABC):
     def faults(self, files: "PredictionFiles", cases: Sequence[Case]) -> Iterator[str]:
         """Those of single files, of which reading would stop at the first."""
         return iter(())
+
+    def takes(self, model: ModelSettings) -> bool:
+        """Whether the model is of this kind, whichever classes it names."""
+        return bool(model.classes) == bool(self.classes)
 
     @abstractmethod
     def check_model(self, model: ModelSettings, benchmark: str) -> None: ...

@@ -31,7 +31,7 @@ class Plan:
             raise HarnessError(
                 f"{name} is a predict function. Training needs `entry`, an nn.Module."
             )
-        if not self.submission.suits(self.benchmark.classes):
+        if not self.benchmark.task.takes(self.submission.model):
             raise HarnessError(
                 f"{name} is not a {self.benchmark.task.kind} model, and {self.benchmark.name} is a "
                 f"{self.benchmark.task.kind} benchmark. See `harness data list`."

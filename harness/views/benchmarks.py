@@ -62,10 +62,5 @@ def _on_disk(row: dict[str, Any], kind: str) -> str:
 
 
 def label_counts(benchmark: Benchmark) -> str:
-    if not benchmark.classes or not benchmark.is_ready():
-        return ""
-    counts = [
-        f"{name} {sum(case.labels[name] for case in benchmark.cases())}"
-        for name in benchmark.classes
-    ]
-    return f"Positive test cases of {benchmark.name}: {', '.join(counts)}."
+    counts = benchmark.task.count_truth(benchmark.cases()) if benchmark.is_ready() else ""
+    return counts and f"Positive test cases of {benchmark.name}: {counts}."

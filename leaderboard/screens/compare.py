@@ -24,7 +24,7 @@ def show() -> None:
         a = controls.entry(scope.board, "Entry A", "a")
         b = controls.entry(scope.board, "Entry B", "b", unlike=a)
         groupings = {name: name for name in results.cohort.groups}
-        by = address.select("Subgroups by", "by", groupings) if groupings else None
+        by = address.select("Subgroups by", "by", groupings) or None
 
     verdict = snapshot.verdict(scope.benchmark, scope.split, a, b, scope.metric, by)
     notes = verdict.notes + (verdict.unseen.notes if verdict.unseen else [])

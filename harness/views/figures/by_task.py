@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import plotly.graph_objects as go
 
-from harness.analysis.curves import class_curve, confusion, whole_confusion
+from harness.analysis.curves import Curve, class_curve, confusion, pixel_curve, whole_confusion
 from harness.analysis.entries import Entry
-from harness.core.records import Cohort
+from harness.core.records import Cohort, Run
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
+from harness.store.folders import read_histograms
 from harness.views.figures import curves, entries, pairs
 
 
@@ -21,6 +23,16 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Curves:
+    """What a task's ROC and precision-recall curves are made of."""
+
+    of_run: Callable[[Run, np.ndarray, str], Curve | None]
+    """Given which of its cases count, and the class that is chosen."""
+    caption: str
+    why_none: str
+
+
+@dataclass(frozen=True)
 class TaskFigures:
     of_the_best: Callable[[Cohort, list[Entry], Metric], Iterator[Chart]]
     """For a report, of its best one or two entries."""
@@ -28,6 +40,7 @@ class TaskFigures:
     """For an entry's page, given the class that is chosen there."""
     per_image: str
     """What a plot of single images shows."""
+    curves: Curves
     outlines: bool = False
     """Whether a prediction can be drawn on its image."""
 
@@ -90,10 +103,19 @@ _ERRORS = (
     "How far each image's probability is from its label, averaged over seeds. This describes the "
     "errors; the verdict and its count of wins follow the chosen metric."
 )
+_OF_PIXELS = Curves(
+    lambda run, keep, _: None if (h := read_histograms(run)) is None else pixel_curve(h[keep]),
+    "Over the pixels of all images, each image weighing the same, by seed.",
+    "that needs soft maps scored in this workspace, not hard masks or shipped scores",
+)
+_OF_A_CLASS = Curves(
+    lambda run, keep, name: class_curve(run, name, keep),
+    "One class against the rest, by seed.",
+    "these images do not include both positive and negative cases",
+)
+_SCORES = "Each image's score, averaged over seeds."
 FIGURES = {
-    "segmentation": TaskFigures(
-        _per_image, _against_size, "Each image's score, averaged over seeds.", outlines=True
-    ),
-    "classification": TaskFigures(_roc_curves, _one_against_the_rest, _ERRORS),
-    "multiclass": TaskFigures(_confusions, _all_classes, _ERRORS),
+    "segmentation": TaskFigures(_per_image, _against_size, _SCORES, _OF_PIXELS, outlines=True),
+    "classification": TaskFigures(_roc_curves, _one_against_the_rest, _ERRORS, _OF_A_CLASS),
+    "multiclass": TaskFigures(_confusions, _all_classes, _ERRORS, _OF_A_CLASS),
 }
