@@ -48,7 +48,7 @@ def pack(
         raise HarnessError(f"{listed(failed)} has only failed runs. See: harness show {failed[0]}")
     database.load_columns([stored.run for stored in history])
     packed, benchmarks = [], all_benchmarks()
-    found = database.find_runs(benchmark and benchmark.lower(), None, names, removed=True)
+    found = database.find_runs(names=names, removed=True)
     everything = [stored.run for stored in found]
     for stored in history:
         run, cohort = stored.run, database.load_cohort(stored.run)

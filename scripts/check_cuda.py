@@ -25,7 +25,7 @@ from monai.metrics import (
 from PIL import Image
 from torch.nn import functional
 
-from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.records import Run
 from harness.evaluation.evaluate import Failure, evaluate_all
@@ -51,7 +51,7 @@ def check(
         brief.append("pretrained=false")  # so that the check needs no network
     submission = load_submission(name, brief)
     plan = Plan(
-        submission, open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
+        submission, open_training_set("demo-diagnosis" if submission.model.classes else "demo")
     )
     record = train(plan, device)
     first, last = (point["loss"] for point in record["curve"])
@@ -75,7 +75,7 @@ def check(
 
 def _evaluate(plan: Plan, device: str) -> tuple[Run, float]:
     """The run, and the seconds it took. Its folder is removed, so that the next is not skipped."""
-    options = Options([plan.benchmark.name], recipe=plan.recipe_name, run=RunSettings(device))
+    options = Options([plan.data.name], recipe=plan.recipe_name, run=RunSettings(device))
     start = time.perf_counter()
     [outcome] = evaluate_all([plan.submission], options)
     seconds = time.perf_counter() - start
@@ -89,7 +89,7 @@ def _evaluate(plan: Plan, device: str) -> tuple[Run, float]:
 def _plain_loop(plan: Plan, device: str, batch_size: int = 16) -> np.ndarray:
     """What a researcher would write: each image's Dice, or its first class's probability."""
     torch.backends.cudnn.allow_tf32 = False
-    model, cases = plan.model, plan.benchmark.cases("test")
+    model, cases = plan.model, plan.data.benchmarks[0].cases("test")
     assert model.size
     spec = {"entry": model.entry, "args": model.args, "folders": plan.submission.code_folders}
     network = build_model(spec)

@@ -20,6 +20,7 @@ from filelock import Timeout
 
 import harness
 from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.resources import SHIPPED_RUNS
 from harness.core.workspace import lock, write_atomically
@@ -123,7 +124,7 @@ def _train_and_ship(training: Training, seed: int, to: Path) -> None:
     from harness.training.train import train
 
     submission = load_submission(training.model, training.settings)
-    plan = Plan(submission, open_benchmark(training.source), training.recipe, seed)
+    plan = Plan(submission, open_training_set(training.source), training.recipe, seed)
     train(plan)
     if training.ships_weights and seed == 0:
         _ship_weights(plan.folder / WEIGHTS, to.parent / training.model / "seed-0.safetensors")

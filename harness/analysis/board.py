@@ -1,6 +1,6 @@
 """The leaderboard of one benchmark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import mean
 from typing import Any
@@ -122,13 +122,23 @@ class Board:
         )
 
 
-def board(results: Results, metric: str | None = None, subgroup: str | None = None) -> Board:
-    """`subgroup` is written "diagnosis=melanoma", or "melanoma" where that is unambiguous."""
+def board(
+    results: Results,
+    metric: str | None = None,
+    subgroup: str | None = None,
+    others: Sequence[str] | None = None,
+) -> Board:
+    """`subgroup` is written "diagnosis=melanoma", or "melanoma" where that is unambiguous.
+
+    `others` are the metrics to show beside the ranking one, if not the usual.
+    """
     chosen = results.metric(metric)
     if subgroup is not None:
         subgroup, keep = subsets.find_subgroup(results.cohort, subgroup)
         results = subsets.restrict(results, keep)
     ranking, columns = rank(results, chosen), results.board_columns(chosen)
+    if others is not None:
+        columns = list(dict.fromkeys([chosen, *map(results.metric, others)]))
     order = {name: position for position, name in enumerate(ranking.names)}
     rows = [
         _row(results.cohort, entry, columns, ranking, order.get(entry.name))

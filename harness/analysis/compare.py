@@ -39,6 +39,8 @@ class Verdict(PairTest):
     """For a significant difference of two single runs, the test with shipped entries' noise."""
     wilcoxon_p: float | None = None
     """A second opinion on the typical image, which ignores seeds and patients."""
+    frames_p: float | None = None
+    """Where the cases are frames of videos, a second opinion that takes them as independent."""
     empty_masks: tuple[int, int] | None = None
     """Each side's empty predictions, over all its seeds. They dominate distance metrics."""
     secondary: list[PairTest] = field(default_factory=list)
@@ -74,6 +76,7 @@ class Verdict(PairTest):
             "seed_noise": self.seed_noise
             and asdict(self.seed_noise) | {"ci": [*self.seed_noise.ci]},
             "wilcoxon_p": self.wilcoxon_p,
+            "frames_p": self.frames_p,
             "empty_masks": self.empty_masks and list(self.empty_masks),
             "secondary": [row.to_json() for row in self.secondary],
             "by": self.by,
@@ -90,14 +93,18 @@ def compare(
     metric: str | None = None,
     by: str | None = None,
     margin: float | None = None,
+    p_adjusted: float | None = None,
 ) -> Verdict:
-    """`by` names a grouping of the cases; `margin` is in the metric's unit, so 0.01 is a point."""
+    """`by` names a grouping of the cases; `margin` is in the metric's unit, so 0.01 is a point.
+
+    As one row of a table of tests, the verdict follows `p_adjusted`.
+    """
     cohort, chosen = results.cohort, results.metric(metric)
     first, second = results.entry(a), results.entry(b)
     for entry in (first, second):
         if not entry.has(chosen):
             raise HarnessError(entry.why_lacking(chosen))
-    _check_margin(margin, chosen)
+    check_margin(margin, chosen)
     if by is not None:
         subsets.members(cohort, by)
 
@@ -105,9 +112,9 @@ def compare(
     if first.leaked or second.leaked:
         verdict = _withheld(pair, chosen, by, margin)
     else:
-        verdict = _in_full(pair, chosen, by, margin, place)
+        verdict = _in_full(pair, chosen, by, margin, place, p_adjusted)
     notes = verdict.notes
-    if verdict.test:
+    if verdict.test and p_adjusted is None:
         notes = verdict_text.against_the_board(verdict, a, b, rank(results, chosen)) + notes
     noise = borrow_seed_noise(results, first, second, chosen) if verdict.significant else None
     if noise:
@@ -118,7 +125,7 @@ def compare(
     return replace(verdict, sentence=sentence, notes=notes, seed_noise=noise)
 
 
-def _check_margin(margin: float | None, metric: Metric) -> None:
+def check_margin(margin: float | None, metric: Metric) -> None:
     if margin is not None and not 0 < margin < metric.bounds[1]:
         example = "0.01 is one point" if metric.unit == "fraction" else "2 is two pixels"
         raise HarnessError(
@@ -127,10 +134,18 @@ def _check_margin(margin: float | None, metric: Metric) -> None:
         )
 
 
-def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Verdict:
-    a, b = pair.entries
-    test = pair_test(pair.cohort, a, b, metric, margin)
-    said = [verdict_text.finding(test, a.name, b.name, place), *verdict_text.caveats(test, a, b)]
+def _bare(
+    pair: Results, metric: Metric, margin: float | None, place: str, p_adjusted: float | None = None
+) -> Verdict:
+    cohort, (a, b) = pair.cohort, pair.entries
+    test = replace(pair_test(cohort, a, b, metric, margin), p_adjusted=p_adjusted)
+    frames = replace(cohort, patients=None)
+    by_frame = pair_test(frames, a, b, metric) if cohort.cluster == "video" else None
+    said = [
+        verdict_text.finding(test, a.name, b.name, place),
+        *verdict_text.caveats(test, a, b),
+        *verdict_text.about_the_cases(cohort, test, by_frame),
+    ]
     return Verdict(
         **vars(test),
         a=a.name,
@@ -140,6 +155,7 @@ def _bare(pair: Results, metric: Metric, margin: float | None, place: str) -> Ve
         leaked=(a.leak.count if a.leak else None, b.leak.count if b.leak else None),
         marks=(marks(a), marks(b)),
         sentence=" ".join(said),
+        frames_p=by_frame.p if by_frame and by_frame.test else None,
     )
 
 
@@ -161,7 +177,12 @@ def _withheld(pair: Results, metric: Metric, by: str | None, margin: float | Non
 
 
 def _in_full(
-    pair: Results, metric: Metric, by: str | None, margin: float | None, place: str
+    pair: Results,
+    metric: Metric,
+    by: str | None,
+    margin: float | None,
+    place: str,
+    p_adjusted: float | None = None,
 ) -> Verdict:
     cohort, (a, b) = pair.cohort, pair.entries
     others = [m for m in pair.secondary_metrics(metric) if a.has(m) and b.has(m)]
@@ -171,14 +192,14 @@ def _in_full(
         test = pair_test(part.cohort, part.entries[0], part.entries[1], metric)
         subgroups.append(replace(test, subgroup=name))
     verdict = replace(
-        _bare(pair, metric, margin, place),
+        _bare(pair, metric, margin, place, p_adjusted),
         secondary=adjusted([pair_test(cohort, a, b, other) for other in others]),
         by=by,
         subgroups=adjusted(subgroups),
     )
     if metric.per_image:
         verdict = _with_image_details(verdict, pair.task, a, b)
-    return replace(verdict, notes=_convention_note(verdict) + _seed_note(verdict))
+    return replace(verdict, notes=_convention_note(verdict) + seed_note(verdict))
 
 
 def _with_image_details(verdict: Verdict, task: Task, a: Entry, b: Entry) -> Verdict:
@@ -212,7 +233,7 @@ def _convention_note(verdict: Verdict) -> list[str]:
     ]
 
 
-def _seed_note(verdict: Verdict) -> list[str]:
+def seed_note(verdict: Verdict) -> list[str]:
     if not verdict.test or verdict.scope == "weights" or min(verdict.seeds) >= SEEDS_TO_LEND:
         return []
     if min(verdict.seeds) == 2:

@@ -50,7 +50,7 @@ class Entry:
 
     def has(self, metric: Metric) -> bool:
         """Whether every run was scored by the present version of the metric."""
-        return all(run.metric_versions.get(metric.key) == metric.version for run in self.runs)
+        return all(metric.is_among(run.metric_versions) for run in self.runs)
 
     def why_lacking(self, metric: Metric) -> str:
         if all(metric.key in run.metric_versions for run in self.runs):
@@ -94,7 +94,9 @@ class Results:
 
     def board_columns(self, metric: Metric) -> list[Metric]:
         others = self.task.beside(metric, [self.cohort.ranked_by, *self.task.on_a_board])
-        return [metric, *others[:3]]
+        printed = self.task.beside(metric, self.cohort.columns)
+        had = [each for each in printed if any(entry.has(each) for entry in self.entries)]
+        return list(dict.fromkeys([metric, *others[:1], *had, *others[1:3]]))
 
     def secondary_metrics(self, metric: Metric) -> list[Metric]:
         return self.task.beside(metric, [self.cohort.ranked_by, *self.task.in_a_verdict])

@@ -11,14 +11,20 @@ from harness.analysis.shipped_boards import shipped_boards, shipped_runs
 from harness.analysis.tries import count_tries
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import images_digest, images_named, meaning_in_format_1, pinned
+from harness.benchmarks.suites import all_suites, benchmarks_in
 from harness.core.errors import HarnessError, listed, unknown
 from harness.core.records import Cohort, Run, Stored
+from harness.core.splits import check_split, folds_of, split_option
 from harness.core.workspace import home
-from harness.data.catalog import SPLITS, catalog
+from harness.data.catalog import catalog
 from harness.data.index import dataset_names
 from harness.store import database
 from harness.store import shipped as store
 from harness.tasks.registry import task_of
+
+
+class NoRuns(HarnessError):
+    pass
 
 
 def stored_benchmarks(split: str = "test") -> list[str]:
@@ -35,7 +41,7 @@ def default_benchmarks(split: str = "test") -> list[str]:
 
 
 def own_benchmarks(split: str) -> list[str]:
-    _check_split(split)
+    check_split(split)
     return sorted({each.run.benchmark for each in database.find_runs(split=split) if each.current})
 
 
@@ -43,7 +49,7 @@ def load_results(
     benchmark: str | None = None, split: str = "test", names: Sequence[str] = ()
 ) -> Results:
     """The entries of a benchmark, or only those named, on the one benchmark that they share."""
-    _check_split(split)
+    check_split(split)
     benchmark = benchmark.lower() if benchmark else only_benchmark(split, names)
     history = database.find_runs(benchmark, split, removed=True)
     current = [stored.run for stored in history if stored.current]
@@ -53,14 +59,13 @@ def load_results(
         cohort = benchmarks[benchmark].cohort(split)
     elif current or shipped:
         cohort = database.load_cohort(current[-1]) if current else shipped[0][0]
+        cohort = benchmarks[benchmark].described(cohort) if benchmark in benchmarks else cohort
     elif benchmark in benchmarks:
-        if (sizes := benchmarks[benchmark].sizes) and split not in sizes:
-            raise unknown(f"split of {benchmark}", split, sizes)
-        option = "" if split == "test" else f" --split {split}"
-        command = f"harness eval PATH -b {benchmark}{option}"
-        raise HarnessError(f"{benchmark} has no {split} runs yet. Run: {command}")
+        benchmarks[benchmark].check_has(split)
+        command = f"harness eval PATH -b {benchmark}{split_option(split)}"
+        raise NoRuns(f"{benchmark} has no {split} runs yet. Run: {command}")
     else:
-        raise unknown("benchmark", benchmark, benchmarks)
+        raise unknown("benchmark", benchmark, [*benchmarks, *all_suites()])
 
     by_name: dict[str, list[Run]] = defaultdict(list)
     every = [*current, *(run for _, run in shipped)]
@@ -142,7 +147,8 @@ def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]
         if name in store.names(source):
             runs += [(replace(run, benchmark=board), True) for _, run in store.runs(source)]
     if benchmark:
-        runs = [(run, current) for run, current in runs if run.benchmark == benchmark.lower()]
+        members = benchmarks_in(benchmark)
+        runs = [(run, current) for run, current in runs if run.benchmark in members]
     if name not in (names := sorted({run.submission for run, _ in runs})):
         raise unknown(f"entry on {benchmark}" if benchmark else "entry", name, names)
     return [(run, current) for run, current in runs if run.submission == name]
@@ -151,6 +157,7 @@ def history_of(name: str, benchmark: str | None = None) -> list[tuple[Run, bool]
 def revision() -> tuple[tuple[str, int, int], ...]:
     """Changes whenever `load_results` could give something else; a key for caches."""
     paths = [*home().glob("results.duckdb*"), *home().glob("data/*/index.json")]
+    paths += home().glob("suites/*.toml")
     states = []
     for path in sorted(paths):
         try:
@@ -160,7 +167,8 @@ def revision() -> tuple[tuple[str, int, int], ...]:
     return tuple(states)
 
 
-def only_benchmark(split: str, names: Sequence[str]) -> str:
+def only_benchmark(split: str, names: Sequence[str], suites: bool = False) -> str:
+    """With `suites`, several benchmarks that are all of one suite give that suite."""
     if names:
         places: dict[str, set[str]] = defaultdict(set)
         for stored in database.find_runs(split=split):
@@ -186,13 +194,11 @@ def only_benchmark(split: str, names: Sequence[str]) -> str:
             f"There are no {split} runs yet. Try `harness demo`, or `harness eval PATH`."
         )
     if len(choices) > 1:
+        whole = [name for name, s in all_suites().items() if {*choices} <= s.benchmarks.keys()]
+        if suites and len(whole) == 1 and not folds_of(split):
+            return whole[0]
         raise HarnessError(f"Choose a benchmark with -b: {listed(choices, 40)}.")
     return choices[0]
-
-
-def _check_split(split: str) -> None:
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
 
 
 def _absent(name: str, benchmark: str, history: list[Stored], names: list[str]) -> HarnessError:
@@ -203,7 +209,7 @@ def _absent(name: str, benchmark: str, history: list[Stored], names: list[str]) 
 
 def _why_set_aside(runs: list[Run], cohort: Cohort, images: _Images) -> str:
     """Empty if the entry can be compared."""
-    if run := next((run for run in runs if run.fingerprint != cohort.fingerprint), None):
+    if run := next((run for run in runs if not cohort.has_truth_of(run)), None):
         return _other_truth(run, cohort)
     if any(map(images.changed_since, runs)):
         return (

@@ -10,6 +10,7 @@ from harness.core.errors import counted
 from harness.core.records import Cohort
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Interval, testable
+from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
 from harness.stats.mean_test import ALPHA, FEWEST_DIFFERENCES
 from harness.stats.multiple import holm
@@ -81,8 +82,16 @@ class PairTest:
 def pair_test(
     cohort: Cohort, a: Entry, b: Entry, metric: Metric, margin: float | None = None
 ) -> PairTest:
-    blank = PairTest(metric=metric, n=len(cohort.ids), margin=margin)
     first, second = testable(cohort, a.runs, metric), testable(cohort, b.runs, metric)
+    blank = PairTest(metric=metric, n=len(cohort.ids), margin=margin)
+    return carried_out(blank, first, second, a.disqualified or b.disqualified)
+
+
+def carried_out(
+    blank: PairTest, first: Testable | None, second: Testable | None, disqualified: str = ""
+) -> PairTest:
+    """A test that has only its metric, size and margin, filled in from both sides' evidence."""
+    metric = blank.metric
     if first is None or second is None:
         return replace(blank, untested=UNDEFINED)
 
@@ -96,8 +105,8 @@ def pair_test(
         ties=len(gains) - wins - losses,
         losses=losses,
     )
-    if reason := a.disqualified or b.disqualified:
-        return replace(described, untested=f"not tested: {reason}")
+    if disqualified:
+        return replace(described, untested=f"not tested: {disqualified}")
     if first.too_few:
         return replace(described, untested=f"too few to test: {first.too_few}")
     if wins + losses == 0:

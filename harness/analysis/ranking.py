@@ -1,5 +1,6 @@
 """Orders the entries that may be ranked, and tests every pair of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,9 +49,13 @@ def rank(results: Results, metric: Metric) -> Ranking:
     """Disqualified entries, and those without the metric, take no part."""
     eligible = [entry for entry in results.entries if entry.has(metric) and not entry.disqualified]
     gathered = {entry.name: testable(results.cohort, entry.runs, metric) for entry in eligible}
+    return rank_evidence(gathered, metric)
+
+
+def rank_evidence(gathered: Mapping[str, Testable | None], metric: Metric) -> Ranking:
     found = {name: evidence for name, evidence in gathered.items() if evidence}
     if not found:
-        untested = UNDEFINED if eligible else ""
+        untested = UNDEFINED if gathered else ""
         return Ranking([], [], [], np.zeros((0, 0)), np.ones((0, 0)), untested)
 
     sign = 1 if metric.higher_is_better else -1

@@ -1,5 +1,6 @@
 """Whether a gain between two single runs would outlast training both again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -7,6 +8,7 @@ from harness.analysis.entries import Entry, Results
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import testable
+from harness.metrics.testable import Testable
 from harness.stats.mean_test import ALPHA, SEEDS_TO_LEND, difference_with_noise
 
 
@@ -27,13 +29,20 @@ class SeedNoise:
         )
 
 
+def lends_noise(entry: Entry) -> bool:
+    return entry.runs[0].origin == "shipped" and len(entry.runs) >= SEEDS_TO_LEND
+
+
 def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> SeedNoise | None:
     """None unless both are single runs, and shipped entries measure the spread between seeds."""
-    shipped = (entry for entry in results.entries if entry.runs[0].origin == "shipped")
-    lenders = [entry for entry in shipped if len(entry.runs) >= SEEDS_TO_LEND and entry.has(metric)]
+    lenders = [entry for entry in results.entries if lends_noise(entry) and entry.has(metric)]
     if not lenders or len(a.runs) > 1 or len(b.runs) > 1:
         return None
-    gathered = (testable(results.cohort, entry.runs, metric) for entry in (a, b, *lenders))
+    return seed_noise_of([testable(results.cohort, e.runs, metric) for e in (a, b, *lenders)])
+
+
+def seed_noise_of(gathered: Sequence[Testable | None]) -> SeedNoise:
+    """From the evidence of A, of B and of those that lend their noise."""
     first, second, *others = (evidence.side for evidence in gathered if evidence)
     estimate = difference_with_noise(first, second, others)
     variances = [side.seeds * side.seed_variance for side in others]

@@ -6,6 +6,7 @@ from harness.analysis.entries import Entry
 from harness.analysis.pair_test import PairTest
 from harness.analysis.ranking import Ranking
 from harness.core.errors import counted
+from harness.core.records import Cohort
 from harness.metrics import formatting
 from harness.stats.mean_test import measures_training_noise
 
@@ -21,7 +22,10 @@ def finding(test: PairTest, a: str, b: str, place: str) -> str:
     if test.ci is None or test.p is None:
         return f"Inconclusive for {a} against {b} on {place}: {numbers}, {test.untested}."
     interval = formatting.signed_interval(test.ci, metric)
-    numbers += f" (95 % interval {interval}, {formatting.p_equals(test.p)})"
+    p = formatting.p_equals(test.p)
+    if test.p_adjusted is not None:
+        p = f"Holm-adjusted {formatting.p_equals(test.p_adjusted)}"
+    numbers += f" (95 % interval {interval}, {p})"
     margin = f"±{formatting.amount(test.margin or 0, metric)}"
     if test.verdict == "equivalent":
         return f"{a} is equivalent to {b} on {place}, within {margin}: {numbers}."
@@ -47,6 +51,21 @@ def caveats(test: PairTest, a: Entry, b: Entry) -> list[str]:
     elif test.approximate:
         said.append("The test is approximate for this metric.")
     return said
+
+
+def about_the_cases(cohort: Cohort, test: PairTest, by_frame: PairTest | None) -> list[str]:
+    """`by_frame` is the test with every frame taken as independent, for cases that are videos."""
+    said = []
+    if by_frame and cohort.patients:
+        videos = counted(len(set(cohort.patients)), "video")
+        if test.test:
+            said.append(f"The test counts {videos}, since the frames of one are not independent.")
+        if by_frame.test and by_frame.p is not None:
+            said.append(
+                f"As a second opinion only, a test on frames, which papers would print, gives "
+                f"{formatting.p_equals(by_frame.p)}."
+            )
+    return [*said, *filter(None, [cohort.caveat])]
 
 
 def reservations(entries: Sequence[Entry]) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import keep_meanings
+from harness.benchmarks.suites import find_suite
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_file
 from harness.data.catalog import catalog
@@ -14,17 +15,20 @@ from harness.data.index import CaseRecord, Index, is_users_own, load_index, sign
 from harness.files.images import SUFFIXES
 from harness.files.sources import File
 
+NAME = r"[a-z0-9][a-z0-9._-]{0,63}"
+
 
 def check_new_name(name: str) -> str:
     name = name.lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", name):
+    if not re.fullmatch(NAME, name):
         raise HarnessError(f"'{name}' cannot name a benchmark. Use letters, digits, '-' and '_'.")
     taken = all_benchmarks()
     clash = [n for n in (name, f"{name}-diagnosis") if n in taken and taken[n].dataset != name]
     built_in = name in {*catalog().benchmarks, *catalog().datasets} and not is_users_own(name)
+    clash += [n for n in (name, f"{name}-diagnosis") if find_suite(n)]
     if clash or built_in:
         raise HarnessError(
-            f"There is already a benchmark '{[*clash, name][0]}'. Choose another name."
+            f"There is already a benchmark or suite '{[*clash, name][0]}'. Choose another name."
         )
     return name
 

@@ -26,11 +26,18 @@ def fetch_dataset(
 ) -> list[Benchmark]:
     """Downloads and imports what is not here yet, ground truth first."""
     dataset = dataset.lower()
+    if dataset in catalog().suites:
+        raise HarnessError(
+            f"The publishers of most of {dataset}'s data sets ask for a form, so the suite cannot "
+            f"be fetched. `harness data list` says how to get each; then run: harness data import "
+            f"{dataset} FOLDER"
+        )
     spec = catalog().dataset(dataset)
     if not spec.downloads:
         raise HarnessError(
             f"{spec.title} has its own terms, so it cannot be fetched. Get it from "
-            f"{spec.homepage}, unpack it, and run: harness data import {dataset} FOLDER"
+            f"{spec.homepage or 'its publisher'}, unpack it, and run: harness data import "
+            f"{dataset} FOLDER"
         )
     for split in splits if len(spec.splits) > 1 else ():
         if split not in spec.splits:
@@ -72,17 +79,19 @@ def _discard(path: Path) -> None:
 
 
 def _is_here(download: Download, index: Index | None) -> bool:
-    if index is None or download.holds == ["list"]:
-        return bool(index and index.test_list)
+    if index is None:
+        return False
     cases = [index.cases[case_id] for case_id in index.ids(download.split)]
+    if len(cases) < catalog().datasets[index.name].splits[download.split].size:
+        return False
     if download.holds == ["lesions"]:
-        return bool(cases) and all(case.patient for case in cases)
+        return all(case.patient for case in cases)
     if download.holds == ["labels"]:
-        return bool(cases) and all(case.labels for case in cases)
+        return all(case.labels for case in cases)
     files = [
         case.image if part == "images" else case.mask for case in cases for part in download.holds
     ]
-    return bool(files) and all(file and index.is_intact(file) for file in files)
+    return all(file and index.is_intact(file) for file in files)
 
 
 def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: str) -> None:

@@ -13,8 +13,10 @@ from harness.core.hashing import hash_bytes, hash_json
 from harness.core.log import progress
 from harness.core.parallel import ordered_map
 from harness.core.workspace import home, write_atomically
-from harness.data.index import Index, load_index
+from harness.data.catalog import catalog
+from harness.data.index import Index, all_indexes, load_index
 from harness.data.likeness import find_copies, look_of
+from harness.data.official import public_id
 
 _QUIETLY = 1000  # looks take so little time that only more than these need a progress bar
 
@@ -30,9 +32,28 @@ class KnownImage(NamedTuple):
     patient: str = ""
     look: str | None = None
     """None until it has been computed."""
+    origin: str = ""
+    """The public data set that it is a frame of, where the ID is only that frame's number."""
+
+    @property
+    def public(self) -> str | None:
+        """A name that means this image wherever it occurs."""
+        return f"{self.origin}/{self.id}" if self.origin else public_id(self.id)
+
+    @property
+    def marks(self) -> list[object]:
+        """Two images that share one of these are the same, whatever their files look like."""
+        name = self.public or ("own", self.dataset, self.id)
+        return [name, (self.id, self.truth)] if self.truth else [name]
+
+    @property
+    def kin(self) -> object:
+        """The same for all images of one patient or video; None where that is not known."""
+        return ("kin", self.origin or f"{self.dataset}/", self.patient) if self.patient else None
 
 
 def known_images(index: Index, ids: Iterable[str]) -> list[KnownImage]:
+    origin = _frames_of(index.origin)
     return [
         KnownImage(
             index.name,
@@ -40,10 +61,36 @@ def known_images(index: Index, ids: Iterable[str]) -> list[KnownImage]:
             case.image.identity if case.image else "",
             case.mask.truth if case.mask and case.mask.area else "",
             case.patient or "",
+            origin=origin,
         )
         for case_id in ids
         if (case := index.cases.get(case_id))
     ]
+
+
+def by_name_alone(dataset: str, origin: str | None, ids: Iterable[str]) -> list[KnownImage]:
+    """Where the files are not on disk. `origin` is the public data set, if they are of one."""
+    if not (origin := _frames_of(origin)):
+        return [KnownImage(dataset, case_id) for case_id in ids]
+    about = catalog().datasets[origin]
+    return [KnownImage(dataset, i, patient=about.video_of(i) or "", origin=origin) for i in ids]
+
+
+def public_images(names: frozenset[str]) -> list[KnownImage]:
+    """From their public names, with their files from whichever data sets here have them."""
+    found = [
+        image
+        for index in all_indexes()
+        for image in known_images(index, index.cases)
+        if image.public in names
+    ]
+    for origin, _, case_id in (name.rpartition("/") for name in sorted(names)):
+        found += by_name_alone("", origin, [case_id])
+    return found
+
+
+def _frames_of(origin: str | None) -> str:
+    return origin if origin and catalog().datasets[origin].frames else ""
 
 
 def images_named(item: str) -> list[KnownImage] | None:
@@ -52,7 +99,7 @@ def images_named(item: str) -> list[KnownImage] | None:
     benchmarks = all_benchmarks()
     if split:
         found = benchmarks.get(name)
-        return known_images(found.index, found.splits.get(split, [])) if found else None
+        return known_images(found.index, found.ids(split)) if found else None
     index = next((b.index for b in benchmarks.values() if b.dataset == name), None)
     return known_images(index, index.cases) if index else None
 
@@ -128,7 +175,9 @@ def _parsed(data: bytes) -> list[KnownImage]:
 
 
 def _looks(images: Sequence[KnownImage]) -> list[str]:
-    indexes = {name: load_index(name) for name in {i.dataset for i in images if i.look is None}}
+    indexes = {
+        name: load_index(name) for name in {i.dataset for i in images if i.look is None and i.hash}
+    }
 
     def look(image: KnownImage) -> str:
         index = indexes.get(image.dataset)

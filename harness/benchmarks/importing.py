@@ -1,9 +1,9 @@
 """Brings a public data set into the workspace, and tells it from a look-alike."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from harness.benchmarks.authenticity import check_official, keep_whole_splits
 from harness.benchmarks.benchmark import Benchmark
 from harness.benchmarks.changing import (
     benchmarks_on,
@@ -15,21 +15,15 @@ from harness.benchmarks.changing import (
 )
 from harness.core.errors import HarnessError, listed
 from harness.core.log import warn
-from harness.data.catalog import DatasetSpec, catalog, fingerprint, id_digest
-from harness.data.index import CaseRecord, Index, StoredFile
+from harness.data.catalog import DatasetSpec, catalog, id_digest
+from harness.data.index import CaseRecord, Index
 from harness.data.layouts import Found, recognise, split_named_in
+from harness.data.official import official_splits
 from harness.data.photographs import store_images
 from harness.data.truth import store_masks
 from harness.files.encoding import Encoding
-from harness.files.sources import list_files
-
-
-class _NotOfficial(HarnessError):
-    def __init__(self, dataset: str, reason: str) -> None:
-        super().__init__(
-            f"This is not the official {dataset}: {reason}. Import the publisher's files, or "
-            f"keep this copy as a benchmark of its own with --as NAME (say, --as {dataset}-copy)."
-        )
+from harness.files.named_folders import sort_by_folder
+from harness.files.sources import File, list_files
 
 
 def import_dataset(
@@ -43,26 +37,51 @@ def import_dataset(
     """Imports whichever splits the paths hold, and returns the data set's benchmarks."""
     dataset = dataset.lower()
     spec = catalog().dataset(dataset)
-    name = check_new_name(copy_name) if copy_name else dataset
-    lists = [
-        b.test_digest for b in catalog().benchmarks.values() if b.dataset == dataset and b.test_list
-    ]
     files = [file for path in paths for file in list_files(path, trusted=True)]
-    found = recognise(files, spec, lists[0] if lists else None)
-    if not (found.batches or found.diagnoses or found.lesions or found.test_list):
+    if spec.frames:
+        folders = by_dataset(files)
+        files = folders.get(dataset) or folders.get(None, [])
+    found = recognise(files, spec)
+    if not (found.batches or found.diagnoses or found.lesions):
         example = (spec.mask_name or spec.image_name).format(id="<ID>")
         raise HarnessError(
             f"{listed(paths)} holds no file of {spec.title}, whose files are named like {example}. "
             "For data of your own, use `harness data add`."
         )
+    return import_found(dataset, found, listed(paths), copy_name, stated, replace, as_given)
+
+
+def by_dataset(files: Sequence[File]) -> dict[str | None, list[File]]:
+    """Data sets of numbered frames can be told apart only by the folders that they lie in."""
+    names = {name: [name, *spec.folders] for name, spec in catalog().benchmarks.items()}
+    folders = sort_by_folder(files, {name: said for name, said in names.items() if len(said) > 1})
+    found: dict[str | None, list[File]] = {None: folders[None]}
+    for name, spec in catalog().benchmarks.items():
+        # CVC-300 comes after ColonDB, and is needed only without it.
+        if name in folders and spec.dataset not in found:
+            found[spec.dataset] = folders[name]
+    return found
+
+
+def import_found(
+    dataset: str,
+    found: Found,
+    source: str,
+    copy_name: str | None = None,
+    stated: Encoding = Encoding(),
+    replace: bool = False,
+    as_given: bool = False,
+) -> list[Benchmark]:
+    spec = catalog().dataset(dataset)
+    name = check_new_name(copy_name) if copy_name else dataset
     with changing(name, dataset) as index:
         before = index.model_copy(deep=True)
-        splits = _assign_splits(found, spec, index)
+        splits = _assign_splits(found, dataset, index)
         if not copy_name:
-            _keep_whole_splits(found, splits, spec, dataset)
-        _fill(index, found, splits, spec, stated, listed(paths), as_given)
+            keep_whole_splits(found, splits, dataset)
+        _fill(index, found, splits, spec, stated, source, as_given)
         if not copy_name:
-            _check_official(index, spec, dataset)
+            check_official(index, dataset)
         elif not replace:
             check_truth_kept(before, index)
         check_shapes(index, exact=not copy_name, as_given=as_given)
@@ -73,8 +92,18 @@ def import_dataset(
     return benchmarks
 
 
-def _assign_splits(found: Found, spec: DatasetSpec, index: Index) -> dict[str, str]:
+def _assign_splits(found: Found, dataset: str, index: Index) -> dict[str, str]:
     """Each ID's split: by earlier imports, by the digest of its folder or table, or by its name."""
+    spec = catalog().datasets[dataset]
+    if spec.frames:
+        splits = {i: split for split, ids in official_splits(dataset).items() for i in ids}
+        if others := sorted({*found.images, *found.masks} - splits.keys(), key=int):
+            raise HarnessError(
+                f"{spec.title} has the frames 1 to {spec.frames}, and these files have others too "
+                f"({listed(others, 3)}). They are renumbered, or of another data set. For such "
+                "data, use `harness data add`."
+            )
+        return splits
     by_digest = {known.digest: split for split, known in spec.splits.items()}
     only = next(iter(spec.splits)) if len(spec.splits) == 1 else None
     splits = {case_id: case.split for case_id, case in index.cases.items()}
@@ -94,29 +123,6 @@ def _assign_splits(found: Found, spec: DatasetSpec, index: Index) -> dict[str, s
     return splits
 
 
-def _keep_whole_splits(
-    found: Found, splits: Mapping[str, str], spec: DatasetSpec, dataset: str
-) -> None:
-    """Drops the parts of which some files are missing, since a score needs every case."""
-    partial = []
-    parts: dict[str, dict] = {"masks": found.masks, "images": found.images, "labels": found.labels}
-    for part, items in parts.items():
-        for split in sorted({splits[case_id] for case_id in items}):
-            ids, known = [i for i in items if splits[i] == split], spec.splits.get(split)
-            what = part if split == "all" else f"{split} {part}"
-            if known and known.matches(ids):
-                continue
-            if not known or len(ids) >= known.size:
-                raise _NotOfficial(dataset, f"its {len(ids):,} {what} have other IDs")
-            partial.append(f"only {len(ids):,} of the {known.size:,} {what} are there")
-            for case_id in ids:
-                del items[case_id]
-    if partial and not any(parts.values()):
-        raise _NotOfficial(dataset, "; ".join(partial))
-    for reason in partial:
-        warn(f"Left out, since {reason}. To use a part, import it with --as NAME.")
-
-
 def _fill(
     index: Index,
     found: Found,
@@ -127,10 +133,12 @@ def _fill(
     as_given: bool,
 ) -> None:
     def record(case_id: str) -> CaseRecord:
-        return index.cases.setdefault(case_id, CaseRecord(split=splits[case_id]))
+        if case_id not in index.cases:
+            index.cases[case_id] = CaseRecord(split=splits[case_id], patient=spec.video_of(case_id))
+        return index.cases[case_id]
 
     index.classes = spec.classes
-    index.test_list = found.test_list or index.test_list
+    index.cluster = "video" if spec.videos else "patient"
     if found.masks:
         masks = store_masks(index, found.masks, stated, f"The ground truth in {source}", as_given)
         for case_id, mask in masks.items():
@@ -149,32 +157,3 @@ def _fill(
         record(case_id).patient = found.lesions[case_id]
     for case_id in found.diagnoses.keys() & index.cases.keys():
         record(case_id).groups = {"diagnosis": found.diagnoses[case_id]}
-
-
-def _check_official(index: Index, spec: DatasetSpec, dataset: str) -> None:
-    for split, known in spec.splits.items():
-        cases = {case_id: index.cases[case_id] for case_id in index.ids(split)}
-        masks = {case_id: case.mask for case_id, case in cases.items() if case.mask}
-        images = [case.image for case in cases.values() if case.image]
-        which = "its" if split == "all" else f"its {split}"
-        parts: dict[str, Sequence[StoredFile]] = {"masks": list(masks.values()), "images": images}
-        for part, stored in parts.items():
-            if spec.sizes_vary and len(shapes := {file.shape for file in stored}) == 1:
-                height, width = shapes.pop()
-                raise _NotOfficial(
-                    dataset, f"{which} {part} were all resized to {width} × {height}"
-                )
-        pixels = sum(math.prod(mask.shape) for mask in masks.values())
-        if masks and known.mask_pixels not in (None, pixels):
-            reason = (
-                f"{which} masks have {pixels:,} pixels, not {known.mask_pixels:,}, so some were "
-                "resized"
-            )
-            raise _NotOfficial(dataset, reason)
-        truth = fingerprint({case_id: mask.truth for case_id, mask in masks.items()})
-        if masks and known.fingerprint not in (None, truth):
-            raise _NotOfficial(dataset, f"{which} masks have the right sizes but other contents")
-        labels = [case.labels for case in cases.values() if case.labels]
-        for name, expected in known.positives.items():
-            if labels and (count := sum(values[name] for values in labels)) != expected:
-                raise _NotOfficial(dataset, f"{which} labels have {count} {name}, not {expected}")

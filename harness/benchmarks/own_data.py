@@ -17,8 +17,7 @@ from harness.benchmarks.changing import (
 from harness.core.errors import HarnessError, counted, listed, unknown
 from harness.core.log import note
 from harness.core.workspace import home
-from harness.data.catalog import BenchmarkSpec
-from harness.data.index import CaseRecord, Index, Orientation, is_our_copy
+from harness.data.index import CaseRecord, Index, Orientation, OwnBenchmark, is_our_copy
 from harness.data.layouts import MASK_WORDS
 from harness.data.metadata import check_splits, describe, split_by_folders, split_by_shares
 from harness.data.photographs import orient_images, store_images
@@ -180,15 +179,14 @@ def _labelled(ids: list[str], labels: Path) -> list[str]:
     return kept
 
 
-def _specs(index: Index, metric: str | None) -> dict[str, BenchmarkSpec]:
+def _specs(index: Index, metric: str | None) -> dict[str, OwnBenchmark]:
     first, *others = tasks_on(index)
     tasks = {index.name: first} | {f"{index.name}-diagnosis": task for task in others}
     metric = metric and metric.lower()
     if metric and not any(metric in task.metrics for task in tasks.values()):
         raise unknown("metric", metric, (key for task in tasks.values() for key in task.metrics))
     return {
-        name: BenchmarkSpec(
-            dataset=index.name,
+        name: OwnBenchmark(
             task=task.key,
             ranked_by=metric if metric and metric in task.metrics else task.ranked_by,
         )

@@ -9,7 +9,8 @@ from harness.cli import console
 from harness.cli import options as o
 from harness.cli.garbage import seldom_collecting
 from harness.core import log
-from harness.core.errors import counted
+from harness.core.errors import HarnessError, counted, listed
+from harness.core.splits import split_name
 
 if TYPE_CHECKING:
     from harness.benchmarks.benchmark import Benchmark
@@ -19,7 +20,7 @@ app = typer.Typer(
 )
 
 Dataset = Annotated[
-    str, typer.Argument(help="isic2016, isic2017, isic2018, isic2018-diagnosis, ph2 or kvasir.")
+    str, typer.Argument(help="One that `harness data list` shows, or the suite polyp or skin.")
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth to change.")]
 
@@ -29,8 +30,9 @@ Replace = Annotated[bool, typer.Option("--replace", help="Allow the ground truth
 def list_benchmarks(as_json: o.Json = False) -> None:
     """List the benchmarks, what is on disk, their terms, and how to get the rest."""
     from harness.benchmarks.benchmark import all_benchmarks
+    from harness.benchmarks.suites import all_suites
     from harness.core.workspace import home
-    from harness.views.benchmarks import benchmarks_table, describe
+    from harness.views.benchmarks import benchmarks_table, describe, suites_table
     from harness.views.formats import print_table
 
     benchmarks = list(all_benchmarks().values())
@@ -38,6 +40,8 @@ def list_benchmarks(as_json: o.Json = False) -> None:
         console.print_json([describe(benchmark) for benchmark in benchmarks])
     else:
         print_table(benchmarks_table(benchmarks), console.out)
+        console.say()
+        print_table(suites_table(list(all_suites().values())), console.out)
         log.note(f"Workspace: {home()}")
 
 
@@ -73,11 +77,24 @@ def import_(
     replace: Replace = False,
 ) -> None:
     """Import a data set that you already have, whole or some of its splits."""
+    from harness.benchmarks.benchmark import all_benchmarks
     from harness.benchmarks.importing import import_dataset
+    from harness.benchmarks.suite_importing import import_suite
+    from harness.data.catalog import catalog
     from harness.files.encoding import Encoding
 
     stated = Encoding(tuple(lesion_values or ()), scale, invert, any_colour=any_colour)
-    _report(import_dataset(dataset, paths, copy_name, stated, replace, as_given))
+    if (dataset := dataset.lower()) not in catalog().suites:
+        _report(import_dataset(dataset, paths, copy_name, stated, replace, as_given))
+        return
+    if copy_name:
+        raise HarnessError(f"--as names a copy of one data set, and {dataset} is a suite.")
+    outcomes = import_suite(dataset, paths, stated, as_given)
+    if any(error is None for error in outcomes.values()):
+        known, spec = all_benchmarks(), catalog().suites[dataset]
+        _report([known[name] for name in spec.tests if name in known and known[name].original])
+    if refusals := [str(error) for error in outcomes.values() if error]:
+        raise HarnessError("\n".join(refusals))
 
 
 @app.command()
@@ -147,9 +164,30 @@ def add(
 
 
 @app.command()
+def suite(
+    name: str,
+    tests: Annotated[list[str], typer.Option("--test", help="A benchmark. Repeatable.")],
+    train: Annotated[
+        list[str] | None, typer.Option(help="A benchmark whose train split is used. Repeatable.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(help="To rank by. Default: the first's.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Allow it to change.")] = False,
+) -> None:
+    """Make a suite of your own: one training set and several test sets."""
+    from harness.benchmarks.own_suites import add_suite
+    from harness.views.benchmarks import suites_table
+    from harness.views.formats import print_table
+
+    print_table(suites_table([add_suite(name, train or (), tests, metric, replace)]), console.out)
+
+
+@app.command()
 def split(
-    benchmark: str,
-    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    benchmark: Annotated[str, typer.Argument(help="Or a suite.")],
+    split: Annotated[
+        str, typer.Option(help="train, val, test, or fit: train without what val holds out of it.")
+    ] = "test",
+    folds: o.Folds = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the files to this folder.")
     ] = None,
@@ -157,16 +195,25 @@ def split(
         bool, typer.Option("--test-truth", help="Write the test split's masks or labels too.")
     ] = False,
 ) -> None:
-    """Print a split's IDs, or write its images and ground truth."""
+    """Print a split's IDs or each case's fold, or write the images and ground truth."""
     from harness.benchmarks.benchmark import open_benchmark
+    from harness.benchmarks.export import export_split, listing
+    from harness.benchmarks.suites import find_suite
 
+    split, suite = split_name(split, folds), find_suite(benchmark)
+    members = suite.every_member(split) if suite else [open_benchmark(benchmark)]
+    if suite and split == "test":
+        members = [member for member in members if member.is_ready()] or members
+        if absent := [name for name in suite.spec.tests if name not in {m.name for m in members}]:
+            log.note(f"Left out, since they are not on disk: {listed(absent)}.")
+    texts = [listing(member, split, f"{member.name}/" if suite else "") for member in members]
     if output is None:
-        print(*(case.id for case in open_benchmark(benchmark).cases(split)), sep="\n")
+        print(*texts, sep="", end="")
         return
-    from harness.benchmarks.export import export_split
-
-    count = export_split(open_benchmark(benchmark), split, output, test_truth)
-    console.say(f"Wrote {count:,} {split} cases to {output}.")
+    for member in members:
+        folder = output / member.name if suite else output
+        count = export_split(member, split, folder, test_truth)
+        console.say(f"Wrote {count:,} {split} cases to {folder}.")
 
 
 def _report(benchmarks: "list[Benchmark]") -> None:
@@ -178,6 +225,8 @@ def _report(benchmarks: "list[Benchmark]") -> None:
     print_table(benchmarks_table(benchmarks), console.out)
     for line in dict.fromkeys(filter(None, map(label_counts, benchmarks))):
         console.say(line)
+    for caveat in filter(None, (each.spec.caveat for each in benchmarks if each.is_ready())):
+        console.say(caveat)
     for benchmark in benchmarks[:1]:
         if (leak := own_leak(benchmark)).count:
             console.say(

@@ -1,5 +1,6 @@
 """`harness show`, `export` and `remove`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from harness.cli import console
 from harness.cli import options as o
 from harness.core import log
 from harness.core.errors import counted
+from harness.core.splits import split_name
 
 if TYPE_CHECKING:
     from harness.analysis.entries import Results
@@ -88,18 +90,31 @@ def export(
     name: Name,
     benchmark: o.Benchmark = None,
     split: o.Split = "test",
+    folds: o.Folds = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: standard output.")
     ] = None,
 ) -> None:
     """Write an entry's per-image scores as CSV."""
     from harness.analysis.loading import load_results
+    from harness.analysis.suite_results import load_suite
+    from harness.benchmarks.suites import find_suite
     from harness.core.outputs import write_output
     from harness.views.formats import to_csv
     from harness.views.runs import per_image_table
 
-    results = load_results(benchmark, split, [name])
-    text = to_csv(per_image_table(results.cohort, results.entry(name).runs))
+    split = split_name(split, folds)
+    if suite := find_suite(benchmark):
+        every = load_suite(suite, split)
+        every.check_has(name)
+        tables = [
+            replace(per_image_table(every.sets[key].cohort, entry.runs), context={"benchmark": key})
+            for key, entry in every.entries_of(name).items()
+        ]
+    else:
+        results = load_results(benchmark, split, [name])
+        tables = [per_image_table(results.cohort, results.entry(name).runs)]
+    text = to_csv(*tables)
     if output:
         write_output(output, text.encode())
     else:

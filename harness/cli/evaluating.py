@@ -1,21 +1,19 @@
 """`harness eval`, `check`, `new` and `rescore`."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from harness.cli import console
 from harness.cli import options as o
 from harness.cli.garbage import seldom_collecting
+from harness.cli.outcomes import report
 from harness.core import log
 from harness.core.errors import HarnessError, counted
-
-if TYPE_CHECKING:
-    from harness.evaluation.evaluate import Evaluation, Failure
+from harness.core.splits import split_name
 
 
 class Template(StrEnum):
@@ -43,6 +41,7 @@ def evaluate(
         typer.Option(help="Training data, such as kvasir/train, or 'none'. Repeatable."),
     ] = None,
     split: o.Split = "test",
+    folds: o.Folds = None,
     recipe: o.Recipe = None,
     source: o.Source = None,
     settings: o.Settings = None,
@@ -93,7 +92,7 @@ def evaluate(
     run = RunSettings(device, isolation, time_limit, memory_limit)
     options = Options(
         benchmarks=benchmarks or (),
-        split=split,
+        split=split_name(split, folds),
         seed=seed,
         trained_on=trained_on or None,
         recipe=recipe,
@@ -126,47 +125,11 @@ def evaluate(
     report(chain(unreadable, evaluate_spread(submissions, options, machines)), as_json)
 
 
-def report(outcomes: Iterable["list[Evaluation] | Failure"], as_json: bool) -> None:
-    """Prints each outcome as it comes, sums up, and exits with 2 if any failed."""
-    done: list[list[Evaluation]] = []
-    failures = []
-    for outcome in outcomes:
-        if not isinstance(outcome, list):
-            failures.append(outcome)
-            log.fail(str(outcome.error))
-            continue
-        done.append(outcome)
-        _print_entry(outcome, as_json)
-    if as_json and (done or not failures):
-        console.print_json([each.to_json() for entry in done for each in entry])
-    if len(done) + len(failures) > 1:
-        log.note(f"{len(done)} scored, {len(failures)} failed.", "bold")
-        for failure in failures:
-            log.note(f"  {failure.name}: {str(failure.error).splitlines()[0]}")
-    if failures:
-        raise typer.Exit(2)
-
-
-def _print_entry(evaluations: "list[Evaluation]", as_json: bool) -> None:
-    from harness.analysis.board import standing
-    from harness.analysis.loading import load_results
-    from harness.views.formats import print_table
-    from harness.views.runs import scores_table
-
-    run = evaluations[0].run
-    results = load_results(run.benchmark, run.split)
-    if not as_json and run.submission not in results.set_aside:
-        print_table(scores_table(results, results.entry(run.submission)), console.out)
-    for warning in dict.fromkeys(w for each in evaluations for w in each.run.warnings):
-        log.warn(f"{run.submission}: {warning}")
-    sentence = results.set_aside.get(run.submission) or standing(results, run.submission)
-    log.note(sentence) if as_json else console.say(f"{sentence}\n")
-
-
 def check(
     path: Annotated[Path, typer.Argument(help="A submission folder, or predictions.")],
     benchmarks: o.Benchmarks = None,
     split: o.Split = "test",
+    folds: o.Folds = None,
     recipe: o.Recipe = None,
     source: o.Source = None,
     settings: o.Settings = None,
@@ -181,7 +144,11 @@ def check(
 
     submission = load_submission(path, settings or ())
     options = Options(
-        benchmarks or (), split, recipe=recipe, source=source, run=RunSettings(device, isolation)
+        benchmarks or (),
+        split_name(split, folds),
+        recipe=recipe,
+        source=source,
+        run=RunSettings(device, isolation),
     )
     if problems := check(submission, options):
         lines = "".join(f"\n{number}. {problem}" for number, problem in enumerate(problems, 1))

@@ -4,12 +4,25 @@ from typing import Annotated
 
 import typer
 
-Benchmarks = Annotated[list[str] | None, typer.Option("--benchmark", "-b", help="Repeatable.")]
+Benchmarks = Annotated[
+    list[str] | None, typer.Option("--benchmark", "-b", help="Or a suite. Repeatable.")
+]
 Benchmark = Annotated[
     str | None, typer.Option("--benchmark", "-b", help="Needed if there are several.")
 ]
 OneBenchmark = Annotated[str | None, typer.Option("--benchmark", "-b", help="Default: all.")]
 Split = Annotated[str, typer.Option(help="'val' leaves the test set untouched.")]
+Folds = Annotated[
+    int | None, typer.Option(metavar="K", help="Cross-validate, in K fixed folds of all cases.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="METRIC", help="Choose the other columns. Repeatable."),
+]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--over", metavar="BENCHMARK", help="A test set of a suite's mean. Repeatable."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON; scores are fractions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Isolation = Annotated[
@@ -21,7 +34,8 @@ Settings = Annotated[
 ]
 Recipe = Annotated[str | None, typer.Option(help="Use the checkpoints trained with this recipe.")]
 Source = Annotated[
-    str | None, typer.Option("--from", help="Use the checkpoints trained on this benchmark.")
+    str | None,
+    typer.Option("--from", help="Use the checkpoints trained on this benchmark or suite."),
 ]
 SlowMetrics = Annotated[
     list[str] | None,

@@ -104,14 +104,16 @@ def reported(
 ) -> None:
     """Show what papers report, beside what was measured here. The two are never ranked."""
     from harness.analysis.loading import load_results, stored_benchmarks
+    from harness.benchmarks.suites import benchmarks_in
     from harness.views import published
 
     tables, measured = [], stored_benchmarks()
     for name in dict.fromkeys(map(str.lower, benchmarks or published.reported_benchmarks())):
-        if not (found := published.reported_tables(name, subgroups)):
+        members = benchmarks_in(name)
+        if not (found := [t for m in members for t in published.reported_tables(m, subgroups)]):
             choices = listed(published.reported_benchmarks())
             raise HarnessError(f"No paper here reports on {name}. Choose from: {choices}.")
-        ours = [name] if benchmarks else published.benchmarks_like(name)
+        ours = members if benchmarks else published.benchmarks_like(name)
         tables += [published.measured_table(load_results(b)) for b in ours if b in measured]
         tables += found
     if as_json or output is Format.json:

@@ -1,6 +1,8 @@
 """`harness compare` and `harness board`."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,10 +11,12 @@ from harness.cli import console, options
 from harness.cli.garbage import seldom_collecting
 from harness.core import log
 from harness.core.errors import HarnessError
+from harness.core.splits import split_name
 
 if TYPE_CHECKING:
     from harness.analysis.board import Board
     from harness.analysis.compare import Verdict
+    from harness.analysis.suite_board import SuiteBoard
     from harness.views.table import Table
 
 
@@ -52,7 +56,9 @@ def compare(
     conventions: Annotated[
         bool, typer.Option("--conventions", help="Also show Dice as other papers average it.")
     ] = False,
+    over: options.Sets = None,
     split: options.Split = "test",
+    folds: options.Folds = None,
     as_json: options.Json = False,
 ) -> None:
     """Say whether A is better than B."""
@@ -60,7 +66,17 @@ def compare(
 
     if require is Requirement.equivalent and margin is None:
         raise HarnessError("--require equivalent needs a --margin, such as 0.01 for one point.")
-    verdict = api.compare(a, b, benchmark, metric=metric, by=by, margin=margin, split=split)
+    verdict = api.compare(
+        a,
+        b,
+        benchmark,
+        metric=metric,
+        by=by,
+        margin=margin,
+        split=split,
+        folds=folds,
+        over=over or (),
+    )
     if as_json:
         console.print_json(verdict.to_json())
     else:
@@ -71,6 +87,7 @@ def compare(
 
 
 def print_verdict(verdict: "Verdict", conventions: bool = False) -> None:
+    from harness.analysis.suite_verdict import SuiteVerdict
     from harness.views import verdicts
 
     console.say(verdict.sentence, "bold")
@@ -82,8 +99,11 @@ def print_verdict(verdict: "Verdict", conventions: bool = False) -> None:
     for label, text in facts.items():
         console.say(f"  {label:<{max(map(len, facts))}}  {text}")
     tables = [verdicts.subgroup_table(shown), verdicts.secondary_table(shown)]
+    each = verdict.benchmarks if isinstance(verdict, SuiteVerdict) else []
+    if isinstance(verdict, SuiteVerdict):
+        tables = [verdicts.sets_table(verdict), *map(verdicts.subgroup_table, each), *tables]
     if conventions:
-        tables.append(verdicts.verdict_conventions_table(shown))
+        tables += map(verdicts.verdict_conventions_table, each or [shown])
     if tables := [table for table in tables if table.rows]:
         console.say()
         print_tables(tables)
@@ -96,13 +116,16 @@ def board(
     subgroup: Annotated[
         str | None, typer.Option(help="Rank on one subgroup, such as diagnosis=melanoma.")
     ] = None,
+    columns: options.Columns = None,
     stability: Annotated[
         bool, typer.Option("--stability", help="Show how often each entry takes each rank.")
     ] = False,
     across: Annotated[
         bool, typer.Option("--across", help="Show the mean rank across the benchmarks.")
     ] = False,
+    over: options.Sets = None,
     split: options.Split = "test",
+    folds: options.Folds = None,
     output: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.table,
     as_json: options.Json = False,
 ) -> None:
@@ -110,41 +133,43 @@ def board(
 
     Without -b, every benchmark that has runs.
     """
+    from harness import api
     from harness.analysis.mean_ranks import mean_ranks
     from harness.analysis.stability import rank_stability
-    from harness.views.boards import across_table, board_table, stability_table
+    from harness.views.boards import across_table, stability_table
 
     if across and stability:
         raise HarnessError("--stability is about one board at a time. Leave out --across.")
-    output = Format.json if as_json else output
-    boards = _boards(benchmarks, metric, subgroup, split)
+    output, split = Format.json if as_json else output, split_name(split, folds)
+    choices: dict = {"metric": metric, "subgroup": subgroup, "columns": columns, "over": over or ()}
+    boards = _boards(benchmarks, split, partial(api.board, split=split, **choices))
     if output in (Format.json, Format.csv):  # these have no place for a table's notes
         for reason in (reason for each in boards for reason in each.set_aside.values()):
             log.note(f"Set aside: {reason}")
-
     if output is Format.json and across:
-        console.print_json(mean_ranks(boards).to_json())
+        console.print_json(mean_ranks(_single(boards)).to_json())
+    elif output is Format.json and stability:
+        console.print_json([row for each in _single(boards) for row in _with_stability(each)])
     elif output is Format.json:
-        console.print_json([row for each in boards for row in _json_rows(each, stability)])
+        console.print_json([row for each in boards for row in each.to_json()])
     elif boards and across:
-        print_tables([across_table(mean_ranks(boards))], output)
+        print_tables([across_table(mean_ranks(_single(boards)))], output)
     elif boards and stability:
-        print_tables([stability_table(b, rank_stability(b)) for b in boards], output)
+        print_tables([stability_table(b, rank_stability(b)) for b in _single(boards)], output)
     elif boards:
-        print_tables([board_table(b, paper=output is Format.latex) for b in boards], output)
+        print_tables([table_of(b, paper=output is Format.latex) for b in boards], output)
 
 
 def _boards(
-    benchmarks: list[str] | None, metric: str | None, subgroup: str | None, split: str
-) -> list["Board"]:
+    benchmarks: list[str] | None, split: str, board_of: "Callable[[str], Board | SuiteBoard]"
+) -> "list[Board | SuiteBoard]":
     """When none is named, benchmarks that lack the metric or the subgroup are passed over."""
-    from harness import api
     from harness.analysis.loading import default_benchmarks
 
     boards, refusals = [], {}
     for name in dict.fromkeys(benchmarks or default_benchmarks(split)):
         try:
-            boards.append(api.board(name, metric=metric, subgroup=subgroup, split=split))
+            boards.append(board_of(name))
         except HarnessError as error:
             refusals[name] = error
     if refusals and (benchmarks or not boards):
@@ -156,13 +181,26 @@ def _boards(
     return boards
 
 
-def _json_rows(ranked: "Board", stability: bool) -> list[dict]:
+def _single(boards: "list[Board | SuiteBoard]") -> "list[Board]":
+    """A suite stands for its sets."""
+    from harness.analysis.board import Board
+
+    return [one for b in boards for one in ([b] if isinstance(b, Board) else b.boards.values())]
+
+
+def _with_stability(ranked: "Board") -> list[dict]:
     from harness.analysis.stability import rank_stability
 
-    if not stability:
-        return ranked.to_json()
     shares = rank_stability(ranked).to_json()
     return [row | {"stability": shares.get(row["submission"])} for row in ranked.to_json()]
+
+
+def table_of(board: "Board | SuiteBoard", paper: bool = False) -> "Table":
+    from harness.analysis.board import Board
+    from harness.views.boards import board_table
+    from harness.views.suites import suite_table
+
+    return board_table(board, paper=paper) if isinstance(board, Board) else suite_table(board)
 
 
 def print_tables(tables: list["Table"], output: Format = Format.table) -> None:

@@ -7,9 +7,10 @@ import typer
 
 from harness.cli import console
 from harness.cli import options as o
-from harness.cli.evaluating import report
+from harness.cli.outcomes import report
 from harness.core import log
 from harness.core.errors import counted
+from harness.core.splits import folds_of, split_name
 
 if TYPE_CHECKING:
     from harness.jobs.job import Job
@@ -19,10 +20,14 @@ Recipe = Annotated[str, typer.Option(help="standard, short, or one of the submis
 
 def train(
     path: Annotated[Path, typer.Argument(help="A submission folder, or a reference model's name.")],
-    benchmark: Annotated[str, typer.Option("--benchmark", "-b", help="Its train split is used.")],
+    benchmark: Annotated[
+        str,
+        typer.Option("--benchmark", "-b", help="A benchmark or suite, whose train split is used."),
+    ],
     seed: Annotated[int, typer.Option(min=0, max=2**62)] = 0,
     recipe: Recipe = "standard",
     settings: o.Settings = None,
+    folds: o.Folds = None,
     device: o.Device = "auto",
 ) -> None:
     """Train a PyTorch submission. Repeating the command resumes it."""
@@ -30,28 +35,33 @@ def train(
     import sys
     from contextlib import redirect_stdout
 
-    from harness.benchmarks.benchmark import open_benchmark
+    from harness.benchmarks.training_set import open_training_set
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
     from harness.training.plan import Plan
 
-    run = RunSettings(device)
-    plan = Plan(load_submission(path, settings or ()), open_benchmark(benchmark), recipe, seed)
-    if record := plan.finished_record():
-        log.note("This training is done already.")
-    else:
-        from harness.training.train import train
+    run, submission = RunSettings(device), load_submission(path, settings or ())
+    for fold in folds_of(split_name("test", folds)) or (None,):
+        plan = Plan(submission, open_training_set(benchmark, fold), recipe, seed)
+        if fold:
+            log.note(f"Fold {fold.number} of {fold.of}", "bold")
+        if record := plan.finished_record():
+            log.note("This training is done already.")
+        else:
+            from harness.training.train import train
 
-        with redirect_stdout(sys.stderr):  # what a model prints is not a result
-            record = train(plan, run.device)
-    [(metric, score)] = record["validation"].items()
-    words = ["harness", "eval", str(path), "-b", plan.benchmark.name, "--recipe", recipe]
+            with redirect_stdout(sys.stderr):  # what a model prints is not a result
+                record = train(plan, run.device)
+        [(metric, score)] = record["validation"].items()
+        console.say(
+            f"Kept epoch {record['kept_epoch']} of {record['epochs']}"
+            + ("" if score is None else f", with validation {metric} {score:.4f}")
+            + f", in {plan.folder}"
+        )
+    words = ["harness", "eval", str(path), "-b", benchmark.lower(), "--recipe", recipe]
+    words += ["--folds", str(folds)] if folds else []
     words += [word for setting in settings or () for word in ("--set", setting)]
-    console.say(
-        f"Kept epoch {record['kept_epoch']} of {record['epochs']}"
-        + ("" if score is None else f", with validation {metric} {score:.4f}")
-        + f", in {plan.folder}\nScore it with: {shlex.join(words)}"
-    )
+    console.say(f"Score it with: {shlex.join(words)}")
 
 
 def reproduce(
@@ -62,6 +72,7 @@ def reproduce(
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many, counting from 0.")] = 1,
     recipe: Recipe = "standard",
     settings: o.Settings = None,
+    folds: o.Folds = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the jobs, with an estimate of their time.")
     ] = False,
@@ -77,7 +88,8 @@ def reproduce(
     from harness.runner.settings import RunSettings
 
     run, machines = RunSettings(device, isolation), Machines(device, slurm, sbatch or ())
-    jobs = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run)
+    split = split_name("test", folds)
+    jobs = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run, split)
     if dry_run:
         _print_jobs(jobs, device, as_json)
     else:
@@ -89,7 +101,8 @@ def _print_jobs(jobs: "list[Job]", device: str, as_json: bool) -> None:
 
     missing = [job for job in jobs if not job.is_done()]
     estimator = Estimator(device)
-    seconds = [estimator.seconds(t.plan()) if t.needs_training() else 0 for t in missing]
+    times = [list(map(estimator.seconds, job.plans())) for job in missing]
+    seconds = [None if None in each else sum(filter(None, each)) for each in times]
     targets = [[each.benchmarks[0] for each in job.evaluations] for job in missing]
     rows = list(zip(map(str, missing), targets, seconds, strict=True))
     if as_json:

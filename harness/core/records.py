@@ -27,6 +27,18 @@ class Cohort:
     """Each case's subgroup under each grouping, such as "diagnosis" or "size"."""
     patients: list[str] | None = None
     synthetic: bool = False
+    cluster: str = "patient"
+    """What the `patients` really are, such as videos."""
+    close_to: str = ""
+    """The official fingerprint, where this truth differs from that by a few boundary pixels."""
+    columns: list[str] = field(default_factory=list)
+    """The metrics that its field prints, beside those of its task."""
+    caveat: str = ""
+
+    def has_truth_of(self, run: "Run") -> bool:
+        """Whether the run was scored against this ground truth, or against a close copy."""
+        theirs = run.provenance.get("close_to") or run.fingerprint
+        return run.fingerprint == self.fingerprint or theirs == (self.close_to or self.fingerprint)
 
 
 class Training(TypedDict, total=False):
@@ -41,6 +53,8 @@ class Training(TypedDict, total=False):
     seconds: float
     hardware: str
     curve: list[dict[str, float | None]]
+    held_out: dict[str, list[str]]
+    """For items of `trained_on`, the digests of the IDs that were only validated on."""
 
 
 class Provenance(TypedDict, total=False):
@@ -53,6 +67,10 @@ class Provenance(TypedDict, total=False):
     resized: bool
     as_given: bool
     citation: str
+    close_to: str
+    """As its cohort's."""
+    suite_files: str
+    """A hash of the predictions for a whole suite, where these came as a part of them."""
     # Of a model:
     isolated: bool
     device: str

@@ -21,6 +21,11 @@ class Case:
     index: Index = field(repr=False)
 
     @property
+    def dataset(self) -> str:
+        """With the ID, this tells apart the cases of a suite."""
+        return self.index.name
+
+    @property
     def record(self) -> CaseRecord:
         return self.index.cases[self.id]
 

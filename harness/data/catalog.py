@@ -1,6 +1,7 @@
 """The schema of `benchmarks.toml`."""
 
 import tomllib
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Literal
@@ -12,8 +13,7 @@ from harness.core.hashing import hash_bytes
 from harness.core.resources import CATALOG
 from harness.files.text import Strict, validate
 
-SPLITS = ("train", "val", "test")
-Part = Literal["images", "masks", "labels", "lesions", "list"]
+Part = Literal["images", "masks", "labels", "lesions"]
 
 
 class OfficialSplit(Strict):
@@ -53,6 +53,13 @@ class DatasetSpec(Strict):
     image_name: str = ""
     mask_name: str = ""
     sizes_vary: bool = False
+    frames: int = 0
+    """Where its IDs are the numbers from 1 to this, which other data sets use too."""
+    frame_shape: tuple[int, int] | None = None
+    videos: list[int] = Field(default_factory=list)
+    """The first frame of each."""
+    metrics: list[str] = Field(default_factory=list)
+    """Those that its field prints. They are always computed, and are columns of its boards."""
     classes: list[str] = Field(default_factory=list)
     diagnoses: dict[str, str] = Field(default_factory=dict)
     """The subgroup of each class's positives; `otherwise` for a case that is in none."""
@@ -60,35 +67,55 @@ class DatasetSpec(Strict):
     mirrors: list[str] = Field(default_factory=list)
     downloads: list[Download] = Field(default_factory=list)
 
+    def video_of(self, case_id: str) -> str | None:
+        return f"video {bisect_right(self.videos, int(case_id))}" if self.videos else None
+
 
 class BenchmarkSpec(Strict):
     dataset: str
     description: str = ""
     task: str = "segmentation"
     ranked_by: str
-    trained_on: str | None = None
-    """With no training split of its own, the benchmark whose checkpoints are scored on it."""
+    folders: list[str] = Field(default_factory=list)
+    """What people call a folder of its files, apart from the benchmark's own name."""
+    caveat: str = ""
+    """What limits every result on it."""
     pool: str | None = None
-    """The data set's split that this benchmark divides anew, in one of the next three ways."""
+    """The data set's split that it divides anew: by hash, by positions, or by a list in ids/."""
     by_hash: dict[str, int] = Field(default_factory=dict)
     test_positions: list[int] = Field(default_factory=list)
-    test_list: int = 0
-    """The length of the list of test IDs that the publisher provides."""
     test_digest: str | None = None
-    test_fingerprint: str | None = None
+    fingerprints: dict[str, str] = Field(default_factory=dict)
+    """By split, for when only a part of the pool is imported."""
+
+
+class SuiteSpec(Strict):
+    description: str = ""
+    train: list[str]
+    """The benchmarks whose training splits, together, are the suite's."""
+    tests: list[str]
+    repeats: list[str] = Field(default_factory=list)
+    """The tests that share images with another. They are shown, and are in no mean."""
+    ranked_on: list[str]
+    """The tests whose mean ranks its board."""
+    ranked_by: str
 
 
 class Catalog(Strict):
     datasets: dict[str, DatasetSpec]
     benchmarks: dict[str, BenchmarkSpec]
+    suites: dict[str, SuiteSpec]
 
     def dataset(self, name: str) -> DatasetSpec:
         """One that can be imported, which takes a benchmark on it."""
         used = {spec.dataset for spec in self.benchmarks.values()}
         real = [key for key, spec in self.datasets.items() if key in used and not spec.synthetic]
         if name not in real:
-            raise unknown("data set", name, real)
+            raise unknown("data set", name, [*real, *self.suites])
         return self.datasets[name]
+
+    def benchmarks_on(self, dataset: str) -> dict[str, BenchmarkSpec]:
+        return {name: spec for name, spec in self.benchmarks.items() if spec.dataset == dataset}
 
 
 @cache
@@ -103,15 +130,3 @@ def id_digest(ids: Iterable[str]) -> str:
 def fingerprint(truth: Mapping[str, str]) -> str:
     """A hash of IDs and of each one's binarised truth."""
     return id_digest(f"{case_id} {value}" for case_id, value in truth.items())
-
-
-def split_by_hash(name: str, ids: Iterable[str], sizes: Mapping[str, int]) -> dict[str, list[str]]:
-    """In order of the SHA-256 of `name:id`: test first, then val, and the rest is train."""
-    ordered = sorted(ids, key=lambda case_id: hash_bytes(f"{name}:{case_id}".encode()))
-    test, val = sizes.get("test", 0), sizes.get("val", 0)
-    parts = {
-        "train": ordered[test + val :],
-        "val": ordered[test : test + val],
-        "test": ordered[:test],
-    }
-    return {split: sorted(part) for split, part in parts.items() if part}

@@ -16,7 +16,6 @@ from pydantic import BaseModel, ValidationError
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_bytes, hash_file
 from harness.core.workspace import home, is_unfinished, lock, write_atomically
-from harness.data.catalog import BenchmarkSpec
 
 _INDEX = "index.json"
 FORMAT = 2
@@ -54,6 +53,11 @@ class CaseRecord(BaseModel):
     patient: str | None = None
 
 
+class OwnBenchmark(BaseModel):
+    task: str
+    ranked_by: str
+
+
 class Index(BaseModel):
     format: int = 1
     name: str
@@ -61,8 +65,9 @@ class Index(BaseModel):
     """The catalogued data set that this is, or is a copy of."""
     cases: dict[str, CaseRecord]
     classes: list[str]
-    test_list: list[str] | None = None
-    own_benchmarks: dict[str, BenchmarkSpec] | None = None
+    cluster: str = "patient"
+    """What its cases' `patient` really is, such as a video."""
+    own_benchmarks: dict[str, OwnBenchmark] | None = None
     sources: dict[str, str] | None = None
     """Where the ground truth was read from, each with a signature of its state at the time."""
     truth_files: list[str] | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from harness.core.errors import HarnessError, listed
-from harness.data.catalog import DatasetSpec, id_digest
+from harness.data.catalog import DatasetSpec
 from harness.data.labels import parse_label
 from harness.files.images import SUFFIXES
 from harness.files.matching import words
@@ -23,6 +23,12 @@ IMAGE_WORDS = {"image", "images", "img", "imgs", "data", "input", "trainx", "tes
 _SPLIT_WORDS = {"train": "train", "training": "train", "val": "val", "valid": "val",
                 "validation": "val", "test": "test", "testing": "test"}  # fmt: skip
 
+# ColonDB's masks are `p1`, and its contours, which are not wanted, `cp1`.
+_FRAME = re.compile(
+    rf"(?P<before>p)?0*(?P<number>[1-9]\d{{0,5}})(?P<after>[_\-. ](?:{'|'.join(MASK_WORDS)}))?",
+    re.IGNORECASE | re.ASCII,
+)
+
 
 @dataclass
 class Found:
@@ -31,7 +37,6 @@ class Found:
     labels: dict[str, dict[str, int]] = field(default_factory=dict)
     diagnoses: dict[str, str] = field(default_factory=dict)
     lesions: dict[str, str] = field(default_factory=dict)
-    test_list: list[str] | None = None
     batches: dict[PurePosixPath, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The IDs in each folder and table, from which their split can be told."""
     tables: list[File] = field(default_factory=list)
@@ -45,13 +50,17 @@ def split_named_in(parts: Iterable[str]) -> str | None:
     return None
 
 
-def recognise(files: Sequence[File], spec: DatasetSpec, list_digest: str | None) -> Found:
+def recognise(files: Sequence[File], spec: DatasetSpec) -> Found:
     found = Found()
     pattern = re.compile(rf"(?<![^\W_])(?:{spec.id_pattern})(?![^\W_])", re.IGNORECASE)
     candidates: dict[tuple[bool, str], list[File]] = defaultdict(list)
     label_files = []
     for file in files:
-        if file.suffix in SUFFIXES and (hit := pattern.search(file.name.stem)):
+        if spec.frames:
+            if file.suffix in SUFFIXES and (hit := _FRAME.fullmatch(file.name.stem)):
+                is_mask = bool(hit["before"] or hit["after"]) or _in_mask_folder(file)
+                candidates[is_mask, hit["number"]].append(file)
+        elif file.suffix in SUFFIXES and (hit := pattern.search(file.name.stem)):
             rest = set(words(file.name.stem.replace(hit[0], " ")))
             is_mask = bool(rest & MASK_WORDS) or _in_mask_folder(file)
             # Superpixels, regions of interest and attribute maps carry other words.
@@ -65,9 +74,6 @@ def recognise(files: Sequence[File], spec: DatasetSpec, list_digest: str | None)
             found.lesions |= {_spelt(r.id, spec): r.cells.get(lesion, r.id) for r in table.rows}
         elif file.suffix in (".csv", ".tsv") and spec.classes:
             label_files.append(file)
-        elif file.suffix == ".txt" and list_digest:
-            ids = [_spelt(hit, spec) for hit in pattern.findall(read_text(file))]
-            found.test_list = ids if id_digest(ids) == list_digest else found.test_list
     for (is_mask, case_id), choices in candidates.items():
         template = spec.mask_name if is_mask else spec.image_name
         file = _preferred(choices, template.format(id=case_id))

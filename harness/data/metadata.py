@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.core.errors import HarnessError, listed
 from harness.core.log import note
-from harness.data.catalog import SPLITS, split_by_hash
+from harness.core.splits import SPLITS, split_by_hash
 from harness.data.index import Index
 from harness.data.labels import read_labels
 from harness.data.layouts import split_named_in
@@ -46,6 +46,9 @@ def describe(
     if together := [_agreed(tables, heading) for heading in _cluster_headings(tables, patient)]:
         used += together
         _set_patients(index, together)
+        headings = ["".join(words(each.table.columns[each.number])) for each in together]
+        filmed = all(heading.startswith(("video", "seq")) for heading in headings)
+        index.cluster = "video" if filmed else "patient"
     if splits := _find(tables, "split"):
         used += splits
         _set_splits(index, splits)
@@ -185,6 +188,14 @@ def check_splits(index: Index) -> None:
             f"The files of {listed(strays)} lie outside the train, val and test folders that "
             "hold the rest. Move them into one, or give --splits."
         )
+    if index.ids("train") and index.ids("val") and not index.ids("test"):
+        for case_id in index.ids("val"):
+            index.cases[case_id].split = "test"
+        note(
+            "There is no test split, so `val` is scored as one. Code that chooses its checkpoint "
+            "on that folder makes the test split double as the validation split, which flatters "
+            "its scores. Here, --split val is a tenth of `train`."
+        )
     if not index.ids("test"):
         raise HarnessError(
             "No case falls in the test split. Name the folder or the `split` of the cases to "
@@ -193,6 +204,6 @@ def check_splits(index: Index) -> None:
     tested = {case.patient for case in index.cases.values() if case.split == "test"}
     if None not in tested:
         note(
-            f"Intervals and tests will treat each of the {len(tested):,} test patients as a "
-            "cluster."
+            f"Intervals and tests will treat each of the {len(tested):,} test {index.cluster}s as "
+            "a cluster."
         )

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
-from harness.data.catalog import catalog, split_by_hash
+from harness.core.splits import FIT, folds_of, hold_out, split_by_hash
+from harness.data.catalog import catalog
 from harness.data.index import is_users_own
 
 _LISTS = Path(__file__).with_name("ids")
@@ -15,7 +16,7 @@ _LISTS = Path(__file__).with_name("ids")
 def official_splits(benchmark: str) -> dict[str, frozenset[str]]:
     """Those of a built-in benchmark or, failing that, the publisher's of a data set."""
     spec = catalog().benchmarks.get(benchmark)
-    dataset = spec.dataset if spec else benchmark
+    dataset = _dataset_of(benchmark)
     if not spec or not spec.pool:
         splits = catalog().datasets[dataset].splits
         known = [split for split in splits if splits[split].digest]
@@ -25,20 +26,50 @@ def official_splits(benchmark: str) -> dict[str, frozenset[str]]:
         parts = split_by_hash(benchmark, pool, spec.by_hash)
         return {split: frozenset(ids) for split, ids in parts.items()}
     test = frozenset([pool[i] for i in spec.test_positions] or _listed(f"{benchmark}-test"))
-    return {"train": frozenset(pool) - test, "test": test}
+    return (
+        {"test": test} if spec.pool == "test" else {"train": frozenset(pool) - test, "test": test}
+    )
+
+
+@cache
+def official_split(benchmark: str, split: str) -> frozenset[str] | None:
+    """Like those above, with `fit` and a `val` that is held out of the training split."""
+    splits, about = official_splits(benchmark), catalog().datasets[_dataset_of(benchmark)]
+    if split in splits or split not in ("val", FIT) or "train" not in splits:
+        return splits.get(split)
+    if "val" in splits or "val" in about.splits:
+        return splits["train"] if split == FIT else None
+    units = {case_id: about.video_of(case_id) or case_id for case_id in splits["train"]}
+    return frozenset(hold_out(benchmark, units)[split])
 
 
 def official_ids(item: str) -> frozenset[str] | None:
-    """Those of `BENCHMARK/SPLIT` or of a whole data set; None if that is not built in."""
+    """Like `built_in_ids`, unless the user's own data has taken the name."""
+    name = item.partition("/")[0]
+    return None if is_users_own(name) else built_in_ids(item)
+
+
+def built_in_ids(item: str) -> frozenset[str] | None:
+    """The public names of the images of a data set, or of a benchmark's or suite's split."""
     name, _, split = item.partition("/")
-    spec = catalog().benchmarks.get(name)
-    dataset = catalog().datasets.get(spec.dataset if spec and split else name)
-    if not dataset or dataset.synthetic or is_users_own(name):
+    if suite := catalog().suites.get(name):
+        members = {"": [*suite.train, *suite.tests], "test": suite.tests}.get(split, suite.train)
+        parts = [built_in_ids(f"{m}/{split}" if split else _dataset_of(m)) for m in members]
+        return None if None in parts else frozenset().union(*filter(None, parts))
+    dataset = _dataset_of(name) if split else name
+    if dataset not in catalog().datasets or (about := catalog().datasets[dataset]).synthetic:
         return None
-    if split:
-        return official_splits(name).get(split)
-    listed = [part for part, known in dataset.splits.items() if known.digest]
-    return frozenset(case_id for part in listed for case_id in _listed(f"{name}-{part}"))
+    listed = [part for part, known in about.splits.items() if known.digest]
+    ids = (
+        official_split(name, split)
+        if split
+        else frozenset(case_id for part in listed for case_id in _listed(f"{name}-{part}"))
+    )
+    return frozenset(f"{dataset}/{i}" for i in ids) if ids and about.frames else ids
+
+
+def _dataset_of(name: str) -> str:
+    return spec.dataset if (spec := catalog().benchmarks.get(name)) else name
 
 
 @lru_cache(maxsize=2**16)
@@ -53,18 +84,24 @@ def public_id(name: str) -> str | None:
     return hit[0].upper() if _public_pattern(0).fullmatch(hit[0].upper()) else hit[0].lower()
 
 
-def harmless_copies(ids: Iterable[str], split: str) -> set[str]:
-    """Where these images keep to a built-in split, the others of that benchmark.
+def harmless_copies(names: Iterable[str | None], split: str) -> set[str]:
+    """Where the images of these public names keep to a built-in split, that benchmark's others.
 
     Everyone who follows the protocol trains on those, so their likeness to a scored image
     disqualifies nobody.
     """
-    scored, harmless = {public_id(case_id) for case_id in ids}, set[str]()
+    scored, harmless = set(names), set[str]()
     for name in catalog().benchmarks if None not in scored else ():
-        splits = official_splits(name)
-        if scored <= splits.get(split, set()):
+        splits = {
+            key: built_in_ids(f"{name}/{key}") or frozenset() for key in official_splits(name)
+        }
+        if folds_of(split):
+            own = frozenset().union(*splits.values())
+        else:
+            own = built_in_ids(f"{name}/{split}") or frozenset()
+        if scored <= own:
             harmless.update(*(part for key, part in splits.items() if key != split))
-            harmless.update(splits[split] if scored == splits[split] else ())
+            harmless.update(own if scored == own else ())
     return harmless
 
 

@@ -1,21 +1,24 @@
 """Finds all of a submission's problems at once, and stores nothing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
+from harness.benchmarks.suites import find_suite
 from harness.core.errors import HarnessError
 from harness.core.log import note
+from harness.core.splits import folds_of
 from harness.data.case import Case
-from harness.evaluation.benchmark_choice import choose_benchmarks, prediction_files
+from harness.evaluation.benchmark_choice import Target, choose_targets
 from harness.evaluation.options import Options
-from harness.evaluation.plan import check_files, plan
+from harness.evaluation.plan import check_files, files_to_score, plan
+from harness.evaluation.submitted_files import prediction_files
 from harness.evaluation.weights import untrained
 from harness.files.prediction_files import PredictionFiles
-from harness.runner.process import UntrainedModel
+from harness.runner.process import LoadedModels, UntrainedModel
 from harness.submission.loading import Submission
 from harness.submission.training_data import resolve_training_data
 from harness.tasks.task import Scoring, Task
@@ -36,28 +39,31 @@ def check(submission: Submission, options: Options) -> list[str]:
     manifest = submission.manifest
     for item in manifest.trained_on or ():
         with noting():
-            resolve_training_data([item], submission.folder)
+            resolve_training_data(
+                [item], submission.folder, next(iter(folds_of(options.split)), None)
+            )
     known = []
     for name in manifest.benchmarks:
         with noting():
-            known.append(open_benchmark(name).name)
+            known.append((find_suite(name) or open_benchmark(name)).name)
     # The rest is checked as if those had been right.
     submission = replace(
         submission, manifest=manifest.model_copy(update={"trained_on": None, "benchmarks": known})
     )
     with noting():
         check_files(submission) if manifest.model else prediction_files(submission)
-        for benchmark in _benchmarks(submission, options):
-            with noting():
-                problems.extend(_try(submission, benchmark, options))
+        for target in _targets(submission, options):
+            for benchmark in target.benchmarks:
+                with noting():
+                    problems.extend(_try(submission, benchmark, target.options))
     if manifest.trained_on is None and manifest.train is None:
         note("Its training data is undeclared, and the board will say so. Set `trained_on`.")
     return list(dict.fromkeys(problems))
 
 
-def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
+def _targets(submission: Submission, options: Options) -> list[Target]:
     try:
-        return choose_benchmarks(submission, options)
+        return choose_targets(submission, options)
     except HarnessError:
         if options.benchmarks or not submission.manifest.model:
             raise
@@ -66,18 +72,22 @@ def _benchmarks(submission: Submission, options: Options) -> list[Benchmark]:
     demo = open_benchmark(next(b.name for b in synthetic if b.task.takes(submission.model)))
     index = demo.index.model_copy(update={"classes": submission.model.classes})
     vars(demo)["index"] = index  # any classes will do, since nothing is scored
-    return [demo]
+    return [Target([demo], options)]
 
 
 def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iterator[str]:
     if not submission.manifest.model:
-        for files in prediction_files(submission):
-            yield from _faults(files, benchmark.task, benchmark.cases(options.split))
+        for fold in folds_of(options.split) or (None,):
+            cases = benchmark.fold_cases(fold)[1] if fold else benchmark.cases(options.split)
+            for files, _ in files_to_score(submission, benchmark, options, fold):
+                yield from _faults(files, benchmark.task, cases)
         return
     try:
-        for entry in plan(submission, benchmark, options, _IMAGES_TRIED):
-            for planned in entry:
-                list(planned.source.predictions())
+        with closing(LoadedModels()) as models:
+            for entry in plan(submission, benchmark, options, models, _IMAGES_TRIED):
+                for planned in entry:
+                    list(planned.source.predictions())
+                    planned.release()
     except UntrainedModel:
         raise untrained(submission, benchmark, options) from None
 

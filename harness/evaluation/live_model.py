@@ -10,15 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from harness.benchmarks.benchmark import open_benchmark
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_bytes, hash_json
-from harness.evaluation.evaluate import Evaluation, store_entry
+from harness.core.log import note
+from harness.core.splits import folds_of
+from harness.evaluation.benchmark_choice import choose_targets
+from harness.evaluation.evaluate import Evaluation, make_planned, store_entry
 from harness.evaluation.from_model import model_predictions
 from harness.evaluation.options import Options
-from harness.evaluation.plan import PlannedRun
+from harness.evaluation.planned_run import PlannedRun
 from harness.files.text import validate
 from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
+from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
 from harness.submission.training_data import refuse_ambiguous_lists, resolve_training_data
 
@@ -61,13 +64,19 @@ def evaluate_live(
     assert manifest.model
     spec = manifest.model.model_dump(mode="json") | {"device": options.run.device}
     version = hash_json(manifest.model.model_dump(exclude_defaults=True), _code(model, is_module))
+    if folds_of(options.split):
+        raise HarnessError("A live model is one model. For --folds, save each fold's predictions.")
+    submission = Submission(Path(), manifest)
     training, evaluations = resolve_training_data(options.trained_on, Path()), []
     try:
         # A copy, so that the caller's module keeps its device, layout and training mode.
         runner = _InProcess(
             ModuleRunner(copy.deepcopy(model), spec) if is_module else FunctionRunner(model)
         )
-        for benchmark in map(open_benchmark, options.benchmarks):
+        targets = choose_targets(submission, options)
+        for left_out in filter(None, (target.left_out for target in targets)):
+            note(left_out)
+        for benchmark, own in ((b, t.options) for t in targets for b in t.benchmarks):
             outputs = model_predictions(
                 manifest.model, runner, benchmark, benchmark.cases(options.split, images=True)
             )
@@ -85,7 +94,8 @@ def evaluate_live(
                 {"kind": manifest.model.kind},
                 as_given=manifest.as_given,
             )
-            evaluations += store_entry([planned], manifest, benchmark, options)
+            made = make_planned(planned, benchmark, options)
+            evaluations += store_entry([(planned, made)], manifest, benchmark, own)
     except ModelError as error:
         raise HarnessError(str(error)) from None
     return evaluations

@@ -18,7 +18,9 @@ class Options:
     trained_on: Sequence[str] | None = None
     recipe: str | None = None
     source: str | None = None
-    """The benchmark whose checkpoints to use, if not the one that is scored."""
+    """The benchmark or suite whose checkpoints to use, if not the one that is scored."""
+    suite: str | None = None
+    """The suite as a part of which the benchmark is scored."""
     metrics: Sequence[str] = ()
     """Slow metrics to compute as well."""
     run: RunSettings = field(default_factory=RunSettings)

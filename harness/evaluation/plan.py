@@ -1,20 +1,35 @@
 """Works out which runs a submission and a command's options ask for."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
 from harness.benchmarks.benchmark import Benchmark
+from harness.benchmarks.suites import find_suite
 from harness.core.errors import HarnessError, listed
 from harness.core.hashing import hash_json
 from harness.core.records import Provenance, Training
-from harness.evaluation.benchmark_choice import prediction_files
+from harness.core.splits import Fold, folds_of
+from harness.data.case import Case
 from harness.evaluation.from_model import model_predictions
 from harness.evaluation.options import Options
-from harness.evaluation.weights import Weights, choose_weights, seeds_of, untrained
+from harness.evaluation.planned_run import PlannedRun, stitched
+from harness.evaluation.submitted_files import (
+    part_for_benchmark,
+    part_for_fold,
+    part_for_member,
+    prediction_files,
+)
+from harness.evaluation.weights import (
+    Weights,
+    choose_weights,
+    one_for_each_fold,
+    seeds_of,
+    untrained,
+)
+from harness.files.prediction_files import PredictionFiles
 from harness.runner.consent import will_isolate
 from harness.runner.environment import state_of_reach
-from harness.runner.process import ModelProcess
+from harness.runner.process import LoadedModels
 from harness.runner.reach import check_reach
 from harness.submission.identity import artefact_of, content_of, version_of
 from harness.submission.loading import Submission
@@ -24,53 +39,58 @@ from harness.submission.training_data import (
     refuse_ambiguous_lists,
     resolve_training_data,
 )
-from harness.tasks.task import PredictionSource
 
 _KEPT_IN_THE_RUN = ("trained_ids", "trained_images")
 
 
-@dataclass(frozen=True)
-class PlannedRun:
-    """One run, before it is known whether it was made already."""
-
-    name: str
-    seed: int
-    version: str
-    content: str
-    artefact: str
-    training: TrainingData
-    source: PredictionSource
-    provenance: Provenance
-    reads: list[str] = field(default_factory=list)
-    reusable: bool = False
-    """Whether a stored run may stand in for this one, if its `reads` still hold."""
-    isolated: bool = False
-    """Whether it would run in isolation, so that a run made without cannot stand in for it."""
-    as_given: bool = False
-    """Store it even if it looks misread."""
-
-
 def plan(
-    submission: Submission, benchmark: Benchmark, options: Options, most_cases: int | None = None
+    submission: Submission,
+    benchmark: Benchmark,
+    options: Options,
+    models: LoadedModels,
+    most_cases: int | None = None,
 ) -> list[list[PlannedRun]]:
     """The runs of each entry that the submission makes on a benchmark: one entry, as a rule."""
-    added = resolve_training_data(options.trained_on, Path())
-    declared = resolve_training_data(submission.manifest.trained_on, submission.folder) | added
-    refuse_ambiguous_lists(declared, benchmark, options.split)
-    if submission.manifest.model is None:
-        return [_runs_of_files(submission, benchmark, options, declared)]
 
-    check_files(submission)
-    if not (entries := choose_weights(submission, benchmark, options)):
+    def of(fold: Fold | None) -> list[list[PlannedRun]]:
+        added = resolve_training_data(options.trained_on, Path(), fold)
+        own = resolve_training_data(submission.manifest.trained_on, submission.folder, fold)
+        refuse_ambiguous_lists(own | added, benchmark, options.split)
+        if submission.manifest.model is None:
+            return [_runs_of_files(submission, benchmark, options, own | added, fold)]
+        return _runs_of_model(submission, benchmark, options, own, added, fold, models, most_cases)
+
+    if not (folds := folds_of(options.split)):
+        return of(None)
+    by_fold = list(map(of, folds))
+    keys = [[[(run.name, run.seed) for run in entry] for entry in each] for each in by_fold]
+    if any(each != keys[0] for each in keys):  # a training has done only some of its folds
         raise untrained(submission, benchmark, options)
-    cases = benchmark.cases(options.split, images=True)[:most_cases]
+    return [list(map(stitched, zip(*each, strict=True))) for each in zip(*by_fold, strict=True)]
+
+
+def _runs_of_model(
+    submission: Submission,
+    benchmark: Benchmark,
+    options: Options,
+    own: TrainingData,
+    added: TrainingData,
+    fold: Fold | None,
+    models: LoadedModels,
+    most_cases: int | None,
+) -> list[list[PlannedRun]]:
+    """`own` is what the manifest declares, and `added` what the command does."""
+    check_files(submission)
+    if not (entries := choose_weights(submission, benchmark, options, fold)):
+        raise untrained(submission, benchmark, options)
+    cases = _cases(benchmark, options, fold, images=True)[:most_cases]
     reads, isolated = state_of_reach(submission), will_isolate(options.run)
     # Without isolation, a user's model may read any file at all.
     reads_are_known = isolated or submission.is_shipped or options.made_by_job
 
     def run_with(weights: Weights) -> PlannedRun:
         fitted = _with_settings(submission, weights.record.get("model", {}))
-        process = ModelProcess(fitted, weights.path, options.run)
+        process = models.get(fitted, weights.path, options.run)
         return PlannedRun(
             weights.name,
             weights.seed,
@@ -78,16 +98,23 @@ def plan(
             # New images under the same truth must be run again.
             hash_json(content_of(submission, weights.path), [case.image_hash for case in cases]),
             artefact_of(submission, weights.path),
-            weights.training | added if weights.training else declared,
+            (weights.training or own) | added,
             model_predictions(fitted.model, process, benchmark, cases),
             _provenance(submission, weights.record),
             reads=reads,
             reusable=reads_are_known and not options.force,
             isolated=isolated,
             as_given=submission.manifest.as_given,
+            release=process.close,
         )
 
     return [list(map(run_with, entry)) for entry in entries]
+
+
+def _cases(
+    benchmark: Benchmark, options: Options, fold: Fold | None, images: bool = False
+) -> list[Case]:
+    return benchmark.fold_cases(fold, images)[1] if fold else benchmark.cases(options.split, images)
 
 
 def _provenance(submission: Submission, record: dict[str, Any]) -> Provenance:
@@ -101,16 +128,23 @@ def _provenance(submission: Submission, record: dict[str, Any]) -> Provenance:
 
 
 def _runs_of_files(
-    submission: Submission, benchmark: Benchmark, options: Options, training: TrainingData
+    submission: Submission,
+    benchmark: Benchmark,
+    options: Options,
+    training: TrainingData,
+    fold: Fold | None,
 ) -> list[PlannedRun]:
     manifest = submission.manifest
     if options.recipe or options.source:
         raise HarnessError(
             f"--recipe and --from choose checkpoints, and {manifest.name} holds predictions."
         )
-    every, planned_runs = prediction_files(submission), []
-    for seed, files in zip(seeds_of(submission, len(every), options), every, strict=True):
-        source = benchmark.task.read(files, benchmark.cases(options.split))
+    every, planned_runs = files_to_score(submission, benchmark, options, fold), []
+    for seed, (files, whole) in zip(seeds_of(submission, len(every), options), every, strict=True):
+        source = benchmark.task.read(files, _cases(benchmark, options, fold))
+        provenance = Provenance(kind="predictions")
+        if options.suite:
+            provenance["suite_files"] = whole.artefact[:12]
         planned_runs.append(
             PlannedRun(
                 manifest.name,
@@ -120,13 +154,34 @@ def _runs_of_files(
                 files.artefact,
                 training,
                 source,
-                provenance={"kind": "predictions"},
+                provenance,
                 reads=[source.content[:12]],
                 reusable=not options.force,
                 as_given=manifest.as_given,
             )
         )
     return planned_runs
+
+
+def files_to_score(
+    submission: Submission, benchmark: Benchmark, options: Options, fold: Fold | None = None
+) -> list[tuple[PredictionFiles, PredictionFiles]]:
+    """For each seed, the files that are for this benchmark or fold, and all that came with them."""
+    every, suite = prediction_files(submission), find_suite(options.suite)
+    if fold and len(every) > 1:
+        return [(files := one_for_each_fold(every, fold, "predictions"), files)]
+    found = []
+    for whole in every:
+        if suite:
+            part = part_for_member(whole, benchmark, suite, options.split)
+        else:
+            part = part_for_benchmark(whole, benchmark)
+        if not part:
+            raise HarnessError(
+                f"{whole.path} has no folder for {benchmark.name}, as other seeds do."
+            )
+        found.append((part_for_fold(part, fold) if fold else part, whole))
+    return found
 
 
 def check_files(submission: Submission) -> None:

@@ -16,7 +16,7 @@ from harness.core.hashing import hash_json
 from harness.core.log import note
 from harness.core.records import Cohort, Run
 from harness.core.workspace import lock
-from harness.evaluation.plan import PlannedRun
+from harness.evaluation.planned_run import PlannedRun
 from harness.plausibility.suspicion import Suspicion
 from harness.store import folders
 from harness.store.predictions import kept_predictions, predictions_are_whole
@@ -131,7 +131,7 @@ def _is_current(cohort: Cohort, run: Run, requested: Collection[str]) -> bool:
     metrics = task_of(cohort).metrics.values()
     soft = any(metric.soft_only and metric.key in run.metric_versions for metric in metrics)
     return all(
-        run.metric_versions.get(metric.key) == metric.version
+        metric.is_among(run.metric_versions)
         for metric in metrics
         if (soft or not metric.soft_only)
         and (not metric.on_request or metric.key in {*requested, *run.metric_versions})
@@ -182,6 +182,9 @@ def _scoring(
         libraries |= {name: installed_version(name) for name in _LIBRARIES}
         provenance = run.provenance | {"resized": scores.resized} | source.facts
         libraries |= source.facts.get("libraries", {})
+        provenance.pop("close_to", None)
+        if close_to := benchmark.cohort(run.split).close_to:
+            provenance["close_to"] = close_to
         provenance |= {"protocol": PROTOCOL, "libraries": libraries}
         run = replace(
             run,

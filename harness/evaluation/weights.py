@@ -1,21 +1,26 @@
 """Which weights a model is evaluated with: those that it lists, or those that `train` made."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
-from harness.benchmarks.holdout import settings_hash
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import meaning_in_format_1
+from harness.benchmarks.suites import all_suites, find_suite
+from harness.benchmarks.training_set import name_with_fold, open_training_set
 from harness.core.errors import HarnessError, listed, unknown
 from harness.core.hashing import hash_json
+from harness.core.splits import Fold, folds_of
 from harness.data.catalog import catalog
 from harness.evaluation.options import Options
 from harness.submission.checkpoints import Checkpoint, Checkpoints
 from harness.submission.loading import Submission
 from harness.submission.training_data import TrainingData, resolve_training_data
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,34 +38,92 @@ class Weights:
 
 
 def choose_weights(
-    submission: Submission, benchmark: Benchmark, options: Options
+    submission: Submission, benchmark: Benchmark, options: Options, fold: Fold | None = None
 ) -> list[list[Weights]]:
     """The seeds of each entry, or no entry if the model must be trained first.
 
     Checkpoints make an entry for the recipe asked for, else for `standard`, else for each recipe.
     """
-    checkpoints, source = Checkpoints(submission), _trained_at(benchmark, options)
+    checkpoints, fold = Checkpoints(submission), fold or next(iter(folds_of(options.split)), None)
     asked = bool(options.recipe or options.source or submission.recipe_settings)
-    entries = []
     if asked or not submission.model.weights:
-        trained = [recipe for recipe, on in checkpoints.variants() if on == source]
-        usual = ["standard"] if "standard" in trained else trained
-        for recipe in [options.recipe] if options.recipe else usual:
-            name = submission.entry_name(recipe, None if source == benchmark.name else source)
-            found = [c for c in checkpoints.find(recipe, source) if options.seed in (None, c.seed)]
-            entries.append([_of_checkpoint(each, name, recipe, source) for each in found])
-    needs_training = submission.manifest.train is not None and not submission.model.weights
-    if any(entries) or asked or needs_training:
-        return [entry for entry in entries if entry]
+        for source in _sources(benchmark, options):
+            if entries := _trained(submission, checkpoints, source, benchmark, options, fold):
+                return entries
+    if asked or (submission.manifest.train is not None and not submission.model.weights):
+        return []
     paths: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
+    if fold and submission.model.weights:
+        paths = [one_for_each_fold(paths, fold, "weights")]
     pairs = zip(seeds_of(submission, len(paths), options), paths, strict=True)
     name = submission.entry_name()
     return [[Weights(name, seed, checkpoints.version, path) for seed, path in pairs]]
 
 
-def _of_checkpoint(found: Checkpoint, name: str, recipe: str, source: str) -> Weights:
-    version = hash_json(found.version, recipe, source)
-    return Weights(name, found.seed, version, found.weights, _training_data_of(found), found.record)
+def _trained(
+    submission: Submission,
+    checkpoints: Checkpoints,
+    source: str,
+    benchmark: Benchmark,
+    options: Options,
+    fold: Fold | None,
+) -> list[list[Weights]]:
+    variants, folder, entries = checkpoints.variants(), name_with_fold(source, fold), []
+    trained = [recipe for recipe, on in variants if on == folder]
+    usual = ["standard"] if "standard" in trained else trained
+    for recipe in [options.recipe] if options.recipe else usual:
+        rivals = {on for each, on in variants if each == recipe} - {source}
+        is_plain = _is_its_usual_source(source, benchmark, options, rivals)
+        name = submission.entry_name(recipe, None if is_plain else source)
+        entries.append(
+            [
+                Weights(
+                    name,
+                    found.seed,
+                    hash_json(found.version, recipe, source),
+                    found.weights,
+                    _training_data_of(found),
+                    found.record,
+                )
+                for found in checkpoints.find(recipe, folder)
+                if options.seed in (None, found.seed)
+            ]
+        )
+    return [entry for entry in entries if entry]
+
+
+def _sources(benchmark: Benchmark, options: Options) -> list[str]:
+    """The training sets whose checkpoints may be scored here, the most fitting first."""
+    if name := options.source or options.suite:
+        if suite := find_suite(name):
+            return [suite.trained_as] if suite.trained_as else []
+        if name.lower() not in (known := all_benchmarks()):
+            raise unknown("benchmark", name, [*known, *all_suites()])
+        return [name.lower()]
+    suites = () if folds_of(options.split) else all_suites().values()
+    tested_in = [suite for suite in suites if benchmark.name in suite.spec.tests]
+    return [benchmark.name, *(suite.trained_as for suite in tested_in if suite.trained_as)]
+
+
+def _is_its_usual_source(
+    source: str, benchmark: Benchmark, options: Options, rivals: set[str]
+) -> bool:
+    """If not, the entry's name says where it was trained. It is the same throughout a suite."""
+    if not options.suite and (options.source or source == benchmark.name):
+        return source == benchmark.name
+    suites = [s for s in all_suites().values() if s.trained_as == source]
+    suites = [s for s in suites if options.suite in (None, s.name)]
+    # A checkpoint that was trained on one of the suite's benchmarks alone has the plain name.
+    return bool(suites) and rivals.isdisjoint(suites[0].spec.tests)
+
+
+def one_for_each_fold(paths: Sequence[T], fold: Fold, key: str) -> T:
+    if len(paths) != fold.of:
+        raise HarnessError(
+            f"With {fold.of} folds, `{key}` must list one file for each, in order, and it lists "
+            f"{len(paths)}."
+        )
+    return paths[fold.number - 1]
 
 
 def seeds_of(submission: Submission, count: int, options: Options) -> list[int]:
@@ -74,30 +137,28 @@ def seeds_of(submission: Submission, count: int, options: Options) -> list[int]:
 
 def untrained(submission: Submission, benchmark: Benchmark, options: Options) -> HarnessError:
     name, folder = submission.manifest.name, submission.folder
-    source = _trained_at(benchmark, options)
+    sources, folds = _sources(benchmark, options), folds_of(options.split)
+    # A benchmark that cannot be trained on is served by its suite.
+    own = "train" in benchmark.sizes or folds or options.source or options.suite
+    source = next(iter(sources if own else sources[1:]), None)
     path = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
     train = f"harness train {path}"
-    given = {"--recipe": options.recipe, "--seed": options.seed}
+    given = {"--recipe": options.recipe, "--seed": options.seed, "--folds": len(folds) or None}
     words = [f"{option} {value}" for option, value in given.items() if value is not None]
     words += [
         f"--set '{key}={str(value).lower() if isinstance(value, bool) else value}'"
         for key, value in submission.settings.items()
     ]
     command = " ".join([f"{train} -b {source}", *words])
-    if "train" not in benchmark.sizes and not options.source:
+    if not source:
         command = f"{train} -b OTHER, then this command with --from OTHER"
-    have = [f"--recipe {recipe} --from {on}" for recipe, on in Checkpoints(submission).variants()]
+    variants = Checkpoints(submission).variants()
+    have = [f"--recipe {recipe} --from {on}" for recipe, on in variants if "+fold-" not in on]
     return HarnessError(
-        f"{name} has no trained weights for {source}, and random weights are never scored. Set "
-        f"`weights` in its manifest, or run: {command}"
+        f"{name} has no trained weights for {source or benchmark.name}, and random weights are "
+        f"never scored. Set `weights` in its manifest, or run: {command}"
         + (f"\nIt has checkpoints for: {listed(have)}." if have else "")
     )
-
-
-def _trained_at(benchmark: Benchmark, options: Options) -> str:
-    if options.source and options.source.lower() not in (names := all_benchmarks()):
-        raise unknown("benchmark", options.source, names)
-    return (options.source or benchmark.name).lower()
 
 
 def _training_data_of(checkpoint: Checkpoint) -> TrainingData:
@@ -109,7 +170,7 @@ def _training_data_of(checkpoint: Checkpoint) -> TrainingData:
     if record["benchmark"] in catalog().benchmarks:
         return TrainingData([item]) | others
     with suppress(HarnessError):
-        benchmark = open_benchmark(record["benchmark"])
-        if settings_hash(record["recipe_values"], benchmark) == record["settings"]:
+        today = open_training_set(record["benchmark"])
+        if today.settings_hash(record["recipe_values"]) == record["settings"]:
             return resolve_training_data([item], Path()) | others
     return TrainingData([item], images={item: meaning_in_format_1(item) or ""}) | others

@@ -140,10 +140,9 @@ class MaskReader(Generic[A, B]):
 
 def until_settled(work: Callable[[], B]) -> B:
     """Repeats work that consumes a `MaskReader` if its first guess was wrong."""
-    try:
-        return work()
-    except ReadAgain:
-        return work()
+    while True:
+        with suppress(ReadAgain):  # each reader raises it once at most
+            return work()
 
 
 def _like(plane: np.ndarray, threshold: float) -> float:

@@ -1,5 +1,7 @@
 """The files of a submission's predictions, before any benchmark says how to read them."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +66,19 @@ class PredictionFiles:
         return hash_json(
             sorted(hash_file(path) for path in {f.location for f in self.pictures or self.tables})
         )
+
+    def narrowed(self, files: Sequence[File], path: Path | None = None) -> "PredictionFiles":
+        """Only these of its files, which messages then call by that path."""
+        part, names = copy(self), {file.name for file in files}
+        vars(part).pop("artefact", None)
+        part.path = path or self.path
+        part.pictures = [file for file in self.pictures if file.name in names]
+        part.tables = [file for file in self.tables if file.name in names]
+        return part
+
+    @property
+    def files(self) -> list[File]:
+        return [*self.pictures, *self.tables]
 
     def table(self) -> File:
         if len(self.tables) != 1:

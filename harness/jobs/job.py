@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_json
-from harness.evaluation.benchmark_choice import choose_benchmarks
+from harness.core.splits import Fold
+from harness.evaluation.benchmark_choice import choose_targets
 from harness.evaluation.evaluate import score_only
 from harness.evaluation.options import Options
 from harness.evaluation.plan import plan as planned_runs
 from harness.evaluation.runs import is_made
+from harness.runner.process import LoadedModels
 from harness.submission.identity import version_of
 from harness.submission.loading import Submission
 
@@ -24,6 +26,8 @@ class Training:
     recipe: str
     seed: int
     device: str = "auto"
+    folds: tuple[Fold, ...] = ()
+    """For a cross-validation, which is a training for each."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ class Job:
             if self.training:
                 from harness.training.train import train
 
-                train(self.plan(), self.training.device)
+                for plan in self.plans():
+                    train(plan, self.training.device)
             for options in self.evaluations:
                 score_only(self.submission, options)
         except (HarnessError, OSError) as error:
@@ -58,24 +63,25 @@ class Job:
         identity = (submission.folder, submission.entry_name(), version_of(submission))
         return hash_json(*identity, self.evaluations, self.training)[:20]
 
-    def plan(self) -> "Plan":
+    def plans(self) -> "list[Plan]":
+        """The trainings that are still to be done."""
+        if not (training := self.training):
+            return []
         from harness.training.plan import Plan  # `eval` alone starts faster without it
 
-        assert self.training
-        benchmark = open_benchmark(self.training.benchmark)
-        return Plan(self.submission, benchmark, self.training.recipe, self.training.seed)
-
-    def needs_training(self) -> bool:
-        return bool(self.training) and not self.plan().finished_record()
+        sets = [open_training_set(training.benchmark, fold) for fold in training.folds or (None,)]
+        plans = [Plan(self.submission, data, training.recipe, training.seed) for data in sets]
+        return [plan for plan in plans if not plan.finished_record()]
 
     def is_done(self) -> bool:
-        return not self.needs_training() and all(map(self._is_scored, self.evaluations))
+        return not self.plans() and all(map(self._is_scored, self.evaluations))
 
     def _is_scored(self, options: Options) -> bool:
-        for benchmark in choose_benchmarks(self.submission, options):
-            cohort = benchmark.cohort(options.split)
-            for entry in planned_runs(self.submission, benchmark, options):
-                if not all(is_made(run, cohort) for run in entry):
+        for target in choose_targets(self.submission, options):
+            for benchmark in target.benchmarks:
+                cohort = benchmark.cohort(options.split)
+                entries = planned_runs(self.submission, benchmark, target.options, LoadedModels())
+                if not all(is_made(run, cohort) for entry in entries for run in entry):
                     return False
         return True
 

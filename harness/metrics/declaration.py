@@ -40,6 +40,10 @@ class Metric:
     def per_image(self) -> bool:
         return self.test == "per-image"
 
+    def is_among(self, versions: Mapping[str, int]) -> bool:
+        """Whether a run with these versions of metrics has this one, as it is today."""
+        return versions.get(self.key) == self.version
+
     def value(self, columns: Columns) -> float | None:
         """A run's score, or None where it is undefined."""
         return float(columns[self.key].mean())

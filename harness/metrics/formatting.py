@@ -1,6 +1,8 @@
 """How numbers and names read, in sentences and in tables alike."""
 
+from harness.core.errors import counted
 from harness.core.records import Cohort
+from harness.core.splits import folds_of
 from harness.metrics.declaration import Metric
 
 
@@ -65,6 +67,15 @@ def rank_range(best: int, worst: int) -> str:
 def place(cohort: Cohort) -> str:
     """The benchmark's name, with what a reader must not miss about it."""
     tags = ["synthetic"] if cohort.synthetic else []
-    if cohort.split != "test":
+    if folds_of(cohort.split):
+        tags.append(f"{cohort.split} cross-validation")
+    elif cohort.split != "test":
         tags.append(f"{cohort.split} split")
     return f"{cohort.benchmark} ({', '.join(tags)})" if tags else cohort.benchmark
+
+
+def cases(cohort: Cohort) -> str:
+    """As in "380 images of 15 videos"."""
+    images = counted(len(cohort.ids), "image")
+    filmed = cohort.patients and cohort.cluster == "video"
+    return f"{images} of {counted(len(set(cohort.patients or ())), 'video')}" if filmed else images

@@ -239,6 +239,18 @@ def dice_sweep(p: "Pair") -> float:
     return np.divide(2 * true, sizes, out=np.ones(256), where=sizes > 0).mean()
 
 
+@metric(
+    "Jaccard sweep",
+    "Jaccard averaged over the 256 thresholds (mIoU in polyp papers)",
+    "both masks empty at a threshold: 1",
+    soft_only=True,
+)
+def jaccard_sweep(p: "Pair") -> float:
+    false, true = sweep(p.histograms)
+    unions = false + p.tp + p.fn
+    return np.divide(true, unions, out=np.ones(256), where=unions > 0).mean()
+
+
 def _polyp() -> Any:
     from harness.metrics import polyp
 

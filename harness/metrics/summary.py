@@ -1,12 +1,13 @@
 """One entry's score on one metric, with its spread and interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from harness.core.records import Cohort, Run
+from harness.core.splits import FOLD, folds_of
 from harness.metrics.declaration import Metric
 from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
@@ -27,6 +28,8 @@ class Summary:
     ci: Interval | None = None
     """95 %, counting seeds and patients."""
     approximate: bool = False
+    folds: list[float] | None = None
+    """In a cross-validation, each fold's score, where all are defined."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -35,11 +38,17 @@ class Summary:
             "sd_seeds": self.sd_seeds,
             "ci": self.ci and list(self.ci),
             "approximate": self.approximate,
-        }
+        } | ({"folds": self.folds} if self.folds else {})
 
 
 def testable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | None:
-    return metric.testable([run.columns for run in runs], cohort.patients)
+    found = metric.testable([run.columns for run in runs], cohort.patients)
+    if found is None:
+        return None
+    too_few, small = (
+        why.replace("patient", cohort.cluster) for why in (found.too_few, found.small)
+    )
+    return replace(found, too_few=too_few, small=small)
 
 
 def summarise(
@@ -54,13 +63,40 @@ def summarise(
         sd = sum(float(run.columns[metric.key].std(ddof=1)) for run in runs) / len(runs)
     sd_seeds = float(values.std(ddof=1)) if len(runs) > 1 else None
     evidence = testable(cohort, runs, metric) if interval else None
-    ci = _interval(evidence, metric) if evidence else None
-    approximate = bool(ci and evidence and evidence.approximate)
-    return Summary(metric, float(values.mean()), n, sd, sd_seeds, ci, approximate)
+    summary = Summary(metric, float(values.mean()), n, sd, sd_seeds)
+    summary = replace(summary, folds=_by_fold(cohort, runs, metric))
+    return _with_interval(summary, evidence) if evidence else summary
+
+
+def summarise_evidence(evidence: Testable, metric: Metric, n: int) -> Summary:
+    """For a mean over several test sets, which has no spread over images."""
+    side = evidence.side
+    sd_seeds = float(side.by_seed.std(ddof=1)) if side.seeds > 1 else None
+    return _with_interval(Summary(metric, side.value, n, sd_seeds=sd_seeds), evidence)
+
+
+def _by_fold(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> list[float] | None:
+    if not (folds := folds_of(cohort.split)):
+        return None
+    numbers, means = np.array(cohort.groups[FOLD], int), []
+    for keep in (numbers == fold.number for fold in folds):
+        parts = ({key: column[keep] for key, column in run.columns.items()} for run in runs)
+        if not keep.any() or None in (values := list(map(metric.value, parts))):
+            return None
+        means.append(float(np.array(values).mean()))
+    return means
+
+
+def _with_interval(summary: Summary, evidence: Testable) -> Summary:
+    ci = _interval(evidence, summary.metric)
+    return replace(summary, ci=ci, approximate=bool(ci and evidence.approximate))
 
 
 def _interval(evidence: Testable, metric: Metric) -> Interval | None:
-    if evidence.side.units < 2 or evidence.side.max_df < 1:
+    if (
+        evidence.side.units < 2
+        or min(evidence.side.max_df, *(p.df for p in evidence.side.parts)) < 1
+    ):
         return None
     if evidence.too_few and not metric.per_image:
         return None

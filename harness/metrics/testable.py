@@ -1,6 +1,6 @@
 """An entry's runs, on any metric, in the one form that intervals, verdicts and ranks take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +32,19 @@ class Testable:
 def of_image_scores(scores: np.ndarray, patients: list[str] | None, calibrated: bool) -> Testable:
     """From seeds × images."""
     return of_side(sides.from_cases(scores, patients), scores.mean(axis=0), patients, calibrated)
+
+
+def of_suite(sets: Mapping[str, Testable]) -> Testable:
+    """From one entry's evidence on each of several independent test sets."""
+    each = list(sets.values())
+    return Testable(
+        sides.mean_of([one.side for one in each]),
+        np.concatenate([one.cases for one in each]),
+        approximate=any(one.approximate for one in each),
+        too_few=next((f"{one.too_few} in {name}" for name, one in sets.items() if one.too_few), ""),
+        right_or_wrong=len(each) == 1 and each[0].right_or_wrong,
+        small=next((f"{one.small} in {name}" for name, one in sets.items() if one.small), ""),
+    )
 
 
 def of_side(

@@ -14,7 +14,6 @@ from harness.core.log import warn
 from harness.core.records import Cohort
 from harness.files.text import Strict
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import Summary, summarise
 from harness.report.citations import is_plain
 
 
@@ -46,19 +45,7 @@ class Content:
 
     @cached_property
     def board(self) -> Board:
-        ranked = board(self.results, self.setting.metric)
-        chosen = [self.results.metric(key) for key in self.setting.columns]
-        return _with_columns(ranked, chosen) if chosen else ranked
-
-
-def _with_columns(ranked: Board, metrics: Sequence[Metric]) -> Board:
-    columns = list(dict.fromkeys([ranked.metric, *metrics]))
-
-    def summaries(entry: Entry) -> dict[str, Summary]:
-        return {m.key: summarise(ranked.cohort, entry.runs, m) for m in columns if entry.has(m)}
-
-    rows = [replace(row, summaries=summaries(row.entry)) for row in ranked]
-    return replace(ranked, columns=columns, rows=rows)
+        return board(self.results, self.setting.metric, others=self.setting.columns or None)
 
 
 def gather(

@@ -141,7 +141,7 @@ def _caveats(content: Content) -> Iterator[str]:
     for mark, sentence in _MARKED.items():
         if names := [row.submission for row in board if mark in row.marks]:
             yield sentence.format("every entry" if 1 < len(names) == len(board) else joined(names))
-    yield from shipped_notes(board)
+    yield from shipped_notes(row.entry for row in board)
     if tried := [f"{row.submission} ({row.tries} tries)" for row in board if row.tries > 1]:
         yield f"More than one version was scored on these images for {joined(tried)}"
     if left_out := content.setting.left_out:

@@ -16,6 +16,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -348,8 +349,9 @@ def send(stream: IO[bytes], message: Mapping[str, Any], array: np.ndarray | None
 
 
 def _images(stream: IO[bytes]) -> Iterator[np.ndarray]:
-    while line := stream.readline():
-        image = np.empty(json.loads(line)["shape"], np.uint8)
+    """Those of one test set, which a message without an image ends."""
+    while shape := json.loads(stream.readline()).get("shape"):
+        image = np.empty(shape, np.uint8)
         stream.readinto(image.data)  # type: ignore[attr-defined]
         yield image
 
@@ -363,6 +365,23 @@ def _die_with_parent(lifeline: int, *pipes: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
+def _answer(runner: Any, images: Iterator[np.ndarray], sink: IO[bytes]) -> None:
+    while batch := list(islice(images, runner.batch_size)):
+        start = time.perf_counter()
+        outputs = runner(batch)
+        for output in outputs:
+            send(sink, {"seconds": (time.perf_counter() - start) / len(batch)}, output)
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+    versions = {
+        name: str(sys.modules[name].__version__)
+        for name in ("torch", "timm", "torchvision")
+        if name in sys.modules
+    }
+    send(sink, {"facts": {**runner.facts, "libraries": versions}})
+
+
 def main(requests: int, replies: int, lifeline: int) -> None:
     _die_with_parent(lifeline, requests, replies)
     source, sink = os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
@@ -371,21 +390,8 @@ def main(requests: int, replies: int, lifeline: int) -> None:
     try:
         spec = json.loads(source.readline())
         runner = LOADERS[spec["kind"]](spec, spec["weights"] and Path(spec["weights"]))
-        images = _images(source)
-        while batch := [image for _, image in zip(range(runner.batch_size), images)]:  # noqa: B905
-            start = time.perf_counter()
-            outputs = runner(batch)
-            for output in outputs:
-                send(sink, {"seconds": (time.perf_counter() - start) / len(batch)}, output)
-            if not gc.isenabled():
-                gc.freeze()
-                gc.enable()
-        versions = {
-            name: str(sys.modules[name].__version__)
-            for name in ("torch", "timm", "torchvision")
-            if name in sys.modules
-        }
-        send(sink, {"facts": {**runner.facts, "libraries": versions}})
+        while source.peek(1):
+            _answer(runner, _images(source), sink)
     except BaseException as error:  # sys.exit too
         trace = "" if isinstance(error, ModelError) else traceback.format_exc()
         send(

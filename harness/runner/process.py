@@ -67,32 +67,42 @@ def model_spec(
 
 
 class ModelProcess:
+    """It starts when it is first given images, and runs until it is closed or fails."""
+
     def __init__(self, submission: Submission, weights: Path | None, settings: RunSettings) -> None:
         self.submission, self.weights, self.settings = submission, weights, settings
         self.facts: Any = {}
         """For the run's provenance; complete once every output has been read."""
+        self._stack = ExitStack()
+        self._running: tuple[IO[bytes], IO[bytes], Watchdog] | None = None
 
     def outputs(
         self, images: Iterable[np.ndarray], count: int
     ) -> Generator[np.ndarray, None, None]:
-        """The model's output for each image. Closing the iterator ends the process."""
-        with ExitStack() as stack:
-            requests, replies, watchdog = self._start(stack)
+        """The model's output for each image. Closing the iterator early ends the process."""
+        try:
+            is_new = self._running is None
+            requests, replies, watchdog = self._running = self._running or self._start(self._stack)
             troubles: list[BaseException] = []
-            threading.Thread(
-                target=self._feed, args=(requests, images, troubles), daemon=True
-            ).start()
+            arguments = (requests, is_new, images, troubles)
+            threading.Thread(target=self._feed, args=arguments, daemon=True).start()
             seconds = []
             for _ in range(count):
                 reply = self._receive(replies, watchdog, troubles, "array")
                 seconds.append(reply["seconds"])
                 yield reply["array"]
             said = self._receive(replies, watchdog, troubles, "facts")["facts"]
-            self.facts |= {
-                key: said[key] for key, kind in _FACTS.items() if isinstance(said.get(key), kind)
-            }
-            self.facts["latency_ms"] = 1000 * statistics.median(seconds)
-            self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
+        except BaseException:
+            self.close()
+            raise
+        self.facts |= {k: said[k] for k, kind in _FACTS.items() if isinstance(said.get(k), kind)}
+        self.facts["latency_ms"] = 1000 * statistics.median(seconds)
+        self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
+
+    def close(self) -> None:
+        self._running = None
+        with suppress(BrokenPipeError):
+            self._stack.close()
 
     def _start(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes], Watchdog]:
         limits = self.settings.limits()
@@ -121,21 +131,28 @@ class ModelProcess:
         for descriptor in theirs:
             os.close(descriptor)
         watchdog = Watchdog(process, limits)
-        stack.callback(watchdog.stop)
-        return os.fdopen(requests, "wb"), stack.enter_context(os.fdopen(replies, "rb")), watchdog
+        sink = stack.enter_context(os.fdopen(requests, "wb"))
+        stack.callback(watchdog.stop)  # first, so that no write to the model is left waiting
+        return sink, stack.enter_context(os.fdopen(replies, "rb")), watchdog
 
     def _feed(
-        self, requests: IO[bytes], images: Iterable[np.ndarray], troubles: list[BaseException]
+        self,
+        requests: IO[bytes],
+        is_new: bool,
+        images: Iterable[np.ndarray],
+        troubles: list[BaseException],
     ) -> None:
-        with suppress(BrokenPipeError), requests:
+        with suppress(BrokenPipeError, ValueError):  # the model has ended, and the pipe is closed
             try:
-                child.send(requests, self._spec)
+                if is_new:
+                    child.send(requests, self._spec)
                 for image in images:
                     child.send(requests, {}, image)
             except BrokenPipeError:
                 raise
             except Exception as error:
                 troubles.append(error)
+            child.send(requests, {})
 
     def _receive(
         self, replies: IO[bytes], watchdog: Watchdog, troubles: list[BaseException], expected: str
@@ -202,6 +219,24 @@ class ModelProcess:
                 "its Python environment (`python`), and can write only where `tempfile` does"
             )
         return ""
+
+
+class LoadedModels:
+    """Gives the same process to all who ask for the same model, as a suite's test sets do."""
+
+    def __init__(self) -> None:
+        self._processes: dict[str, ModelProcess] = {}
+
+    def get(
+        self, submission: Submission, weights: Path | None, settings: RunSettings
+    ) -> ModelProcess:
+        key = hash_json(model_spec(submission, weights), settings)
+        return self._processes.setdefault(key, ModelProcess(submission, weights, settings))
+
+    def close(self) -> None:
+        """Ends those that are running. Each starts again if it is needed."""
+        for process in self._processes.values():
+            process.close()
 
 
 def _pipe() -> tuple[int, int]:

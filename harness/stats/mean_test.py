@@ -52,12 +52,12 @@ def difference(a: Side, b: Side) -> Estimate:
     few, many = sorted((a, b), key=lambda side: side.seeds)
     if few.seeds == 1 and many.seeds >= SEEDS_TO_LEND:
         # One run cannot show its own training noise, so it is taken to have the other side's.
-        residual = (1 + many.seeds) * many.residual_variance
+        residuals = (1 + many.seeds) * _residuals(many)
         seed_terms = [((1 + many.seeds) * many.seed_variance, many.seeds - 1)]
     else:
-        residual = a.residual_variance + b.residual_variance
+        residuals = _residuals(a) + _residuals(b)
         seed_terms = [(side.seed_variance, side.seeds - 1) for side in (a, b)]
-    return _estimate(a.value - b.value, a.deviations - b.deviations, residual, seed_terms, a)
+    return _estimate(a.value - b.value, _paired(a, b), residuals, seed_terms, a)
 
 
 def difference_with_noise(a: Side, b: Side, others: Sequence[Side]) -> Estimate:
@@ -65,45 +65,58 @@ def difference_with_noise(a: Side, b: Side, others: Sequence[Side]) -> Estimate:
     df = sum(side.seeds - 1 for side in others)
     weights = np.array([side.seeds * (side.seeds - 1) / df for side in others])
     seed_variance = float(weights @ [side.seed_variance for side in others])
-    residual = float(weights @ [side.residual_variance for side in others])
-    deviations = a.deviations - b.deviations
-    return _estimate(a.value - b.value, deviations, 2 * residual, [(2 * seed_variance, df)], a)
+    residuals = weights @ [_residuals(side) for side in others]
+    return _estimate(a.value - b.value, _paired(a, b), 2 * residuals, [(2 * seed_variance, df)], a)
 
 
 def mean(side: Side) -> Estimate:
     """One entry's own mean, on two or more units."""
+    variances = [float(part.deviations @ part.deviations) for part in side.parts]
     seed_terms = [(side.seed_variance, side.seeds - 1)]
-    return _estimate(side.value, side.deviations, side.residual_variance, seed_terms, side)
+    return _estimate(side.value, variances, _residuals(side), seed_terms, side)
+
+
+def _residuals(side: Side) -> np.ndarray:
+    return np.array([part.residual_variance for part in side.parts])
+
+
+def _paired(a: Side, b: Side) -> list[float]:
+    gaps = (x.deviations - y.deviations for x, y in zip(a.parts, b.parts, strict=True))
+    return [float(gap @ gap) for gap in gaps]
 
 
 def _estimate(
     value: float,
-    deviations: np.ndarray,
-    residual: float,
+    variances: list[float],
+    residuals: np.ndarray,
     seed_terms: list[tuple[float, int]],
     like: Side,
 ) -> Estimate:
-    se, df, p = t_test(value, float(deviations @ deviations), residual, seed_terms, like)
+    se, df, p = t_test(value, list(zip(variances, residuals, strict=True)), seed_terms, like)
     return Estimate(value, float(se), float(df), float(p))
 
 
 def t_test(
     value: Numbers,
-    paired_variance: Numbers,
-    residual: Numbers,
+    image_terms: Sequence[tuple[Numbers, Numbers]],
     seed_terms: Sequence[tuple[Numbers, int]],
     like: Side,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standard error, degrees of freedom and p, for one pair or an array of pairs.
 
-    Each seed term is a variance with its degrees of freedom; `like` is any of the sides.
+    An image term is one test set's paired variance and its residual. A seed term is a variance with
+    its degrees of freedom. `like` is any of the sides.
     """
-    image_df = like.units - 1
-    terms = [(np.maximum(paired_variance - residual, 0), image_df), *seed_terms]
+    image_df, paired = sum(part.df for part in like.parts), sum(each for each, _ in image_terms)
+    terms: list[tuple[Numbers, float]] = [
+        (np.maximum(each - residual, 0), part.df)
+        for (each, residual), part in zip(image_terms, like.parts, strict=True)
+    ]
+    terms += seed_terms
     variance = sum(term for term, _ in terms)
     noise = sum(term**2 / df for term, df in terms if df)
-    flat = variance < TINY**2
-    se = np.sqrt(np.where(flat, paired_variance, variance))
+    flat = np.less(variance, TINY**2)
+    se = np.sqrt(np.where(flat, paired, variance))
     df = np.minimum(np.where(flat, image_df, variance**2 / np.where(flat, 1, noise)), like.max_df)
     p = 2 * special.stdtr(df, -np.abs(value) / np.maximum(se, TINY))
     # Equal differences have no variance to divide by; the sign test still has an answer.

@@ -32,23 +32,23 @@ def all_pairs(sides: Sequence[Side]) -> np.ndarray:
     values = np.array([side.value for side in sides])
     seeds = np.array([side.seeds for side in sides])
     own = np.array([side.seed_variance for side in sides])
-    residual = np.array([side.residual_variance for side in sides])
     pooled_df = int((seeds - 1).sum())
     pooled = ((seeds - 1) * seeds * own).sum() / max(pooled_df, 1)
     seed_variance = np.maximum(own, pooled / seeds)
 
-    deviations = np.stack([side.deviations for side in sides])
-    covariance = deviations @ deviations.T
     a, b = np.triu_indices(len(sides), 1)
-    unpaired = covariance[a, a] + covariance[b, b]
-    paired = unpaired - 2 * covariance[a, b]
-    paired[paired < TINY * unpaired] = 0  # what the subtraction leaves of an exact zero
-
+    image_terms = []
+    for parts in zip(*(side.parts for side in sides), strict=True):
+        deviations = np.stack([part.deviations for part in parts])
+        residual = np.array([part.residual_variance for part in parts])
+        covariance = deviations @ deviations.T
+        unpaired = covariance[a, a] + covariance[b, b]
+        paired = unpaired - 2 * covariance[a, b]
+        paired[paired < TINY * unpaired] = 0  # what the subtraction leaves of an exact zero
+        image_terms.append((paired, residual[a] + residual[b]))
     seed_term = (seed_variance[a] + seed_variance[b], pooled_df)
-    p = np.ones_like(covariance)
-    p[a, b] = p[b, a] = t_test(
-        values[a] - values[b], paired, residual[a] + residual[b], [seed_term], sides[0]
-    )[2]
+    p = np.ones((len(sides), len(sides)))
+    p[a, b] = p[b, a] = t_test(values[a] - values[b], image_terms, [seed_term], sides[0])[2]
     return p
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,19 +14,52 @@ Patients = Sequence[str] | np.ndarray | None
 
 
 @dataclass(frozen=True)
-class Side:
-    value: float
-    seeds: int
+class Part:
+    """What one test set adds to the uncertainty of a mean."""
+
     deviations: np.ndarray
-    """One per unit or resample, scaled so that their squares add up to the variance of `value`
-    over test sets. Subtracting two sides' deviations pairs them."""
-    seed_variance: float
-    """The variance of `value` over training seeds."""
+    """One per unit or resample, scaled so that their squares add up to the variance of the mean
+    over samples of that test set. Subtracting two sides' deviations pairs them."""
     residual_variance: float
-    """The part that both of those variances contain, and that must be counted once."""
+    """The part that the variance over seeds contains too, and that must be counted once."""
+    df: float
+
+
+@dataclass(frozen=True)
+class Side:
+    by_seed: np.ndarray
+    parts: list[Part]
+    """One for each test set."""
     units: int
     """Independent units: images, or patients."""
     max_df: float
+
+    @property
+    def value(self) -> float:
+        return float(self.by_seed.mean())
+
+    @property
+    def seeds(self) -> int:
+        return len(self.by_seed)
+
+    @cached_property
+    def seed_variance(self) -> float:
+        """The variance of `value` over training seeds."""
+        return float(self.by_seed.var(ddof=1)) / self.seeds if self.seeds > 1 else 0.0
+
+
+def mean_of(sides: Sequence[Side]) -> Side:
+    """The plain mean over independent test sets, each with the same seeds in the same order."""
+    if len(sides) == 1:
+        return sides[0]
+    count = len(sides)
+    parts = [
+        Part(part.deviations / count, part.residual_variance / count**2, min(part.df, side.max_df))
+        for side in sides
+        for part in side.parts
+    ]
+    by_seed = np.mean([side.by_seed for side in sides], axis=0)
+    return Side(by_seed, parts, sum(side.units for side in sides), np.inf)
 
 
 def from_cases(scores: np.ndarray, patients: Patients = None) -> Side:
@@ -51,11 +85,8 @@ def _side(
     seeds = len(values)
     scaled = (spread - spread.mean(axis=1, keepdims=True)) / np.sqrt(max(divisor, 1))
     deviations = scaled.mean(axis=0)
-    if seeds == 1:
-        return Side(float(values[0]), 1, deviations, 0.0, 0.0, units, max_df)
-    seed_variance = float(values.var(ddof=1)) / seeds
-    residual = float(np.square(scaled - deviations).sum()) / (seeds * (seeds - 1))
-    return Side(float(values.mean()), seeds, deviations, seed_variance, residual, units, max_df)
+    residual = float(np.square(scaled - deviations).sum()) / max(seeds * (seeds - 1), 1)
+    return Side(values, [Part(deviations, residual, units - 1)], units, max_df)
 
 
 def independent(cases: int, patients: Patients) -> tuple[int, float]:

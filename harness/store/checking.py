@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, create_model
 
 from harness.core.errors import listed
 from harness.core.records import Cohort, Provenance, Run
+from harness.core.splits import FOLD, folds_of
 from harness.files.text import Strict
 from harness.tasks.registry import TASKS, task_of
 
@@ -44,8 +45,13 @@ def check_shapes(cohort: Cohort, run: Run) -> None:
     same_classes = bool(task.columns()) and [*task.classes] == cohort.classes
     if cohort.ranked_by not in task.metrics or not same_classes:
         raise ValueError("its task, classes and ranking metric do not fit together")
-    scored_on = (run.benchmark, run.split, run.fingerprint)
-    if run.error is not None or scored_on != (cohort.benchmark, cohort.split, cohort.fingerprint):
+    folds = {str(fold.number) for fold in folds_of(cohort.split)}
+    if folds and {*cohort.groups.get(FOLD, ())} != folds:
+        raise ValueError("it does not say which fold each image is in")
+    if not {*cohort.columns} <= task.metrics.keys():
+        raise ValueError("it has a column that is no metric")
+    same_place = (run.benchmark, run.split) == (cohort.benchmark, cohort.split)
+    if run.error is not None or not same_place or not cohort.has_truth_of(run):
         raise ValueError(f"{run.submission} was not scored on these images")
     if not all(0 < version < 2**31 for version in run.metric_versions.values()):
         raise ValueError(f"{run.submission} has a metric without a version")

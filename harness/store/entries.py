@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.benchmarks.suites import benchmarks_in
 from harness.core.errors import HarnessError, unknown
 from harness.core.records import Stored
 from harness.store import database, folders, shipped
@@ -19,7 +20,8 @@ def remove(name: str, benchmark: str | None = None, seed: int | None = None) -> 
 
 
 def find_named(names: Sequence[str], benchmark: str | None) -> list[Stored]:
-    everything = database.find_runs(benchmark and benchmark.lower())
+    members = benchmark and benchmarks_in(benchmark)
+    everything = [s for s in database.find_runs() if not members or s.run.benchmark in members]
     known = sorted({stored.run.submission for stored in everything})
     for name in names:
         if name.startswith(shipped.PREFIX):

@@ -21,7 +21,7 @@ from pydantic import AwareDatetime
 from harness.core.errors import HarnessError
 from harness.core.limits import MAX_FILES, MAX_PIXELS, MAX_TEXT_BYTES
 from harness.core.records import Cohort, Run
-from harness.data.catalog import SPLITS
+from harness.core.splits import is_split
 from harness.files.sources import File, list_files
 from harness.files.text import Strict
 from harness.store import folders
@@ -121,7 +121,7 @@ def _read(files: dict[str, File]) -> Packed:
         columns = {name: np.array(values) for name, values in record.columns.items()}
         run = Run(**record.run.model_dump(), columns=columns)
         named = _NAME.fullmatch(run.submission) and run.submission.isprintable()
-        if not named or not SLUG.fullmatch(run.benchmark) or run.split not in SPLITS:
+        if not named or not SLUG.fullmatch(run.benchmark) or not is_split(run.split):
             raise ValueError("its name, benchmark or split is not one that lesionbench allows")
         if not all(case_id.isprintable() for case_id in cohort.ids):
             raise ValueError("an image's ID has control characters")

@@ -1,16 +1,19 @@
 """Turns what a submission says it was trained on into fixed sets of images."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.benchmarks.benchmark import Benchmark, all_benchmarks
-from harness.benchmarks.image_sets import KnownImage, images_named, known_images, pin
+from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
+from harness.benchmarks.image_sets import KnownImage, by_name_alone, images_named, known_images, pin
+from harness.benchmarks.suites import find_suite
+from harness.benchmarks.training_set import OTHER_FOLDS
 from harness.core.errors import HarnessError, listed, unknown
-from harness.data.catalog import SPLITS, catalog
+from harness.core.splits import SPLITS, Fold, folds_of
+from harness.data.catalog import catalog
 from harness.data.index import Index, all_indexes
-from harness.data.official import official_ids, official_splits, public_id
+from harness.data.official import official_ids, public_id
 from harness.files.images import SUFFIXES
 from harness.files.matching import IdFinder
 from harness.files.sheets import id_column_of, split_lines
@@ -41,16 +44,22 @@ class TrainingData:
         )
 
 
-def resolve_training_data(items: Sequence[str] | None, folder: Path) -> TrainingData:
-    """`folder` is what the paths of `ids:` files are relative to."""
+def resolve_training_data(
+    items: Sequence[str] | None, folder: Path, fold: Fold | None = None
+) -> TrainingData:
+    """`folder` is what the paths of `ids:` files are relative to.
+
+    In a cross-validation, it is that of one fold's model. Items that hold for it alone say so.
+    """
     if items is None:
         return TrainingData()
     names, ids = set(), set()
     images: dict[str, list[KnownImage]] = {}
-    for item in map(str.strip, items):
-        if hit := _LIST.fullmatch(item):
+    for item in _with_members(items):
+        prefix = _fold_prefix(item, fold)
+        if hit := _LIST.fullmatch(item.replace("{fold}", str(fold.number)) if fold else item):
             path, dataset = folder / hit[2].strip().replace("\\", "/"), (hit[1] or "").lower()
-            name, cells = f"{dataset}/ids:{path.name}".lstrip("/"), _read_ids(path)
+            name, cells = prefix + f"{dataset}/ids:{path.name}".lstrip("/"), _read_ids(path)
             found = _listed_in(dataset, cells, path) if dataset else _listed_anywhere(cells)
             images.setdefault(name, []).extend(found)
             ids |= set() if dataset else cells
@@ -58,6 +67,10 @@ def resolve_training_data(items: Sequence[str] | None, folder: Path) -> Training
             name = f"external:{item.partition(':')[2]}"
         elif item.lower() == "none":
             continue
+        elif fold and prefix:
+            benchmark = open_benchmark(item.partition("/")[0])
+            others = (case.id for case in benchmark.fold_cases(fold)[0])
+            images[name := prefix + item.lower()] = known_images(benchmark.index, others)
         elif official_ids(name := _source(item.lower())) is None and (own := images_named(name)):
             images[name] = own
         names.add(name)
@@ -65,9 +78,33 @@ def resolve_training_data(items: Sequence[str] | None, folder: Path) -> Training
     return TrainingData(sorted(names), sorted(ids), digests)
 
 
+def _fold_prefix(item: str, fold: Fold | None) -> str:
+    is_a_list = _LIST.fullmatch(item)
+    if not ("{fold}" in item if is_a_list else item.lower().endswith(f"/{OTHER_FOLDS}")):
+        return ""
+    if not fold:
+        raise HarnessError(f"{item} describes a cross-validation. Say how many folds with --folds.")
+    if is_a_list and not is_a_list[1]:
+        raise HarnessError(f"Put its data set before {item}, as in ph2/{item}.")
+    return fold.prefix
+
+
+def _with_members(items: Sequence[str]) -> Iterator[str]:
+    """A user's suite may change, so its members stand in for it."""
+    for item in map(str.strip, items):
+        name, slash, split = item.lower().partition("/")
+        suite = find_suite(name) if ":" not in item else None
+        if not suite or suite.built_in:
+            yield item
+        elif slash:
+            yield from (f"{member.name}/{split}" for member in suite.every_member(split))
+        else:
+            yield from (member.dataset for member in suite.benchmarks.values())
+
+
 def refuse_ambiguous_lists(training: TrainingData, benchmark: Benchmark, split: str) -> None:
     """`1.png` is a file of many data sets, so a list of such names must say whose they are."""
-    finder = IdFinder(benchmark.splits.get(split, []) if training.ids else ())
+    finder = IdFinder(benchmark.ids(split) if training.ids else ())
     named = {i for name in training.ids for i in finder.find(name) if not public_id(i)}
     ours = known_images(benchmark.index, sorted(named))
     rivals = [index.name for index in all_indexes() if _has_other_images_named_like(ours, index)]
@@ -97,22 +134,28 @@ def _source(item: str) -> str:
     benchmarks = all_benchmarks()
     name, slash, split = item.partition("/")
     if slash and name in benchmarks:
-        if split not in (splits := benchmarks[name].sizes or SPLITS):
-            raise unknown(f"split of {name} in trained_on", split, splits)
+        try:
+            benchmarks[name].check_has("" if folds_of(split) else split)
+        except HarnessError:
+            splits = benchmarks[name].sizes or SPLITS
+            raise unknown(f"split of {name} in trained_on", split, splits) from None
         return source_name(benchmarks[name], split)
     if not slash and (on_it := [b for b in benchmarks.values() if b.dataset == name]):
         whole = all(on_it[0].is_official(split) for split in on_it[0].about.splits)
         return on_it[0].spec.dataset if whole else name
-    if name in catalog().datasets and (not slash or split in official_splits(name)):
+    if official_ids(item) is not None:
         return item
     choices = [f"{b.name}/train" for b in benchmarks.values() if "train" in b.sizes]
+    choices += [f"{name}/train" for name in catalog().suites]
     choices += [name for name in catalog().datasets if name not in benchmarks]
     raise HarnessError(f"{unknown('trained_on item', item, choices)} An item is {_FORMS}.")
 
 
 def _listed_in(dataset: str, names: set[str], path: Path) -> list[KnownImage]:
-    if (official := official_ids(dataset)) is not None:
-        images = [KnownImage(dataset, case_id) for case_id in sorted(official)]
+    if dataset in catalog().datasets and (official := official_ids(dataset)) is not None:
+        ids = sorted(name.rpartition("/")[2] for name in official)
+        images = images_named(dataset) or []
+        images += by_name_alone(dataset, dataset, sorted({*ids} - {image.id for image in images}))
     elif not (images := images_named(dataset) or []):
         choices = {*catalog().datasets, *(index.name for index in all_indexes())}
         raise unknown("data set in trained_on", dataset, sorted(choices))

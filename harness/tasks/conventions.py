@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from harness.core.records import Run
+from harness.metrics.pooled import POOLED
 
 LABELS = {
     "per_image": "per image at native size",
     "pooled": "pixels pooled over the test set",
     "resized_256": "both masks resized to 256 × 256",
     "two_class": "mean of lesion and background",
-    "sweep": "mean over 256 thresholds (mDice)",
+    "sweep": "mean over 256 thresholds (mDice, mIoU)",
 }
 
 
@@ -23,18 +24,16 @@ def conventions(runs: Sequence[Run], overlap: str = "dice") -> dict[str, float]:
 
 
 def _of_run(columns: Mapping[str, np.ndarray], overlap: str) -> dict[str, float]:
-    weight = {"dice": 2, "jaccard": 1}[overlap]
+    pooled = POOLED[f"pooled_{overlap}"]
 
-    def score(agreed: np.ndarray, wrong: np.ndarray) -> float:
-        total = weight * agreed + wrong
-        return float(np.where(total > 0, weight * agreed / np.maximum(total, 1), 1).mean())
+    def per_image(**counts: np.ndarray) -> float:
+        return float(pooled.case_scores({**columns, **counts}).mean())
 
-    tp, wrong = columns["tp"], columns["fp"] + columns["fn"]
     values = {
-        "per_image": score(tp, wrong),
-        "pooled": score(tp.sum(), wrong.sum()),
-        "resized_256": score(columns["tp_256"], columns["fp_256"] + columns["fn_256"]),
-        "two_class": (score(tp, wrong) + score(columns["tn"], wrong)) / 2,
+        "per_image": per_image(),
+        "pooled": pooled.value(columns),
+        "resized_256": per_image(**{name: columns[f"{name}_256"] for name in ("tp", "fp", "fn")}),
+        "two_class": (per_image() + per_image(tp=columns["tn"])) / 2,
     }
     if f"{overlap}_sweep" in columns:
         values["sweep"] = float(columns[f"{overlap}_sweep"].mean())

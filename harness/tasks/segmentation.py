@@ -15,6 +15,7 @@ from harness.data.case import Case
 from harness.data.index import CaseRecord
 from harness.metrics import formatting
 from harness.metrics.declaration import Columns, Metric
+from harness.metrics.pooled import POOLED
 from harness.metrics.segmentation import METRICS
 from harness.tasks.conventions import conventions
 from harness.tasks.task import (
@@ -60,7 +61,7 @@ class Segmentation(Task):
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        return METRICS
+        return {**METRICS, **POOLED}
 
     def printed_metrics(self) -> dict[str, dict[str, str]]:
         keys = "dice", "jaccard", "accuracy", "sensitivity", "specificity", "precision", "mcc"

@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.benchmarks.benchmark import Benchmark
-from harness.benchmarks.holdout import settings_hash, training_cases
+from harness.benchmarks.training_set import TrainingSet
 from harness.core.errors import HarnessError
 from harness.data.case import Case
+from harness.data.catalog import id_digest
 from harness.files.text import validate
 from harness.submission.checkpoints import RECORD, WEIGHTS, Checkpoints, checkpoint_folder
 from harness.submission.loading import Submission
@@ -21,7 +21,7 @@ from harness.training.recipe import DEFAULT, Recipe, TrainTable, load_recipe, tr
 @dataclass(frozen=True)
 class Plan:
     submission: Submission
-    benchmark: Benchmark
+    data: TrainingSet
     recipe_name: str = DEFAULT
     seed: int = 0
 
@@ -31,15 +31,10 @@ class Plan:
             raise HarnessError(
                 f"{name} is a predict function. Training needs `entry`, an nn.Module."
             )
-        if not self.benchmark.task.takes(self.submission.model):
+        if not (task := self.data.task).takes(self.submission.model):
             raise HarnessError(
-                f"{name} is not a {self.benchmark.task.kind} model, and {self.benchmark.name} is a "
-                f"{self.benchmark.task.kind} benchmark. See `harness data list`."
-            )
-        if "train" not in self.benchmark.sizes:
-            raise HarnessError(
-                f"{self.benchmark.name} has no training split. Train on another benchmark, then "
-                f"run: harness eval {name} -b {self.benchmark.name} --from BENCHMARK"
+                f"{name} is not a {task.kind} model, and {self.data.source} is a {task.kind} "
+                "benchmark. See `harness data list`."
             )
         _ = self.model  # reads the recipe, so that a mistake in it shows before any work
 
@@ -60,8 +55,8 @@ class Plan:
             keys |= {key: value for key, value in layer.items() if key not in chosen}
             args |= {k: v for k, v in layer.get("args", {}).items() if k not in chosen}
         if self.table.classes_arg:
-            keys["classes"] = self.benchmark.classes
-            args[self.table.classes_arg] = len(self.benchmark.classes)
+            keys["classes"] = list(self.data.task.classes)
+            args[self.table.classes_arg] = len(self.data.task.classes)
         for key in chosen.keys() & (self.table.args | self.recipe.args).keys():
             args.pop(key, None)
         return keys | {"args": args}
@@ -76,28 +71,40 @@ class Plan:
         only = self.table.args | self.recipe.args
         return self.model.args | {k: self.submission.settings.get(k, v) for k, v in only.items()}
 
-    @cached_property
+    @property
     def cases(self) -> tuple[list[Case], list[Case]]:
-        return training_cases(self.benchmark)
+        return self.data.cases
 
     @cached_property
     def training_data(self) -> TrainingData:
-        items = [f"{self.benchmark.name}/train"]
-        if not self.submission.model.weights:  # it is then about those that the constructor loads
-            items += self.submission.manifest.trained_on or []
+        own = resolve_training_data([self.data.item], Path(), self.data.fold)
+        return own | self._pretraining
+
+    @cached_property
+    def held_out(self) -> dict[str, list[str]]:
+        """As `Training.held_out`. What the starting weights saw was not held out."""
+        members = [] if self.data.fold else self.data.benchmarks
+        digests = [id_digest(each.ids("val")) for each in members if each.holds_out]
+        items = {*(self.training_data.items or ())} - {*(self._pretraining.items or ())}
+        return dict.fromkeys(sorted(items), digests) if digests else {}
+
+    @cached_property
+    def _pretraining(self) -> TrainingData:
+        # Without weights of its own, a manifest declares those that the constructor loads.
+        items = [] if self.submission.model.weights else self.submission.manifest.trained_on or []
         if self.constructor_args.get("pretrained"):
-            items.append("external:pretrained encoder")
+            items = [*items, "external:pretrained encoder"]
         return resolve_training_data(items, self.submission.folder)
 
     @cached_property
     def folder(self) -> Path:
-        version = Checkpoints(self.submission).version_for(self.recipe_name, self.benchmark.name)
-        return checkpoint_folder(version, self.recipe_name, self.benchmark.name, self.seed)
+        version = Checkpoints(self.submission).version_for(self.recipe_name, self.data.name)
+        return checkpoint_folder(version, self.recipe_name, self.data.name, self.seed)
 
     @cached_property
     def settings(self) -> str:
         """A hash of what the result depends on and its folder's name leaves out."""
-        return settings_hash(self.recipe.model_dump(exclude_defaults=True), self.benchmark)
+        return self.data.settings_hash(self.recipe.model_dump(exclude_defaults=True))
 
     def finished_record(self) -> dict[str, Any] | None:
         """The record of this very training, if it has been done."""

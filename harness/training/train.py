@@ -60,13 +60,16 @@ def build_network(plan: Plan) -> nn.Module:
 
 
 def objective_for(plan: Plan) -> Objective:
-    return OBJECTIVES[plan.benchmark.task.key](plan.model, plan.recipe, plan.cases[0])
+    return OBJECTIVES[plan.data.task.key](plan.model, plan.recipe, plan.cases[0])
 
 
 def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
     objective = objective_for(plan)
     examples, validation = map(objective.examples, plan.cases)
-    _ = plan.training_data  # fixed now, since the benchmark may be changed while this runs
+    _ = (
+        plan.training_data,
+        plan.held_out,
+    )  # fixed now, since the benchmark may be changed while this runs
     examples.prepare("Preparing training images")
     validation.prepare("Preparing validation images")
     execution.prepare(device)
@@ -108,7 +111,8 @@ def _record(plan: Plan, state: Progress, metric: str, hardware: str, mode: str) 
         "trained_ids": plan.training_data.ids,
         "trained_images": plan.training_data.images,
         "model": plan.replaced,
-        "benchmark": plan.benchmark.name,
+        "benchmark": plan.data.name,
+        "held_out": plan.held_out,
         "recipe": plan.recipe_name,
         "epochs": len(state.curve),
         "kept_epoch": kept,

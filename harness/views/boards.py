@@ -1,5 +1,7 @@
 """The tables of a board. `harness.views.formats` writes them out."""
 
+from statistics import fmean, stdev
+
 from harness.analysis import verdict_text
 from harness.analysis.board import MARKS, Board, BoardRow
 from harness.analysis.mean_ranks import Across
@@ -7,6 +9,7 @@ from harness.analysis.ranking import Ranking, rank
 from harness.analysis.stability import Stability
 from harness.core.errors import counted, listed
 from harness.core.records import Cohort
+from harness.core.splits import folds_of, split_option
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary
@@ -42,8 +45,10 @@ def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Ta
         plain_column("Entry", "submission", [row.submission for row in rows]),
         _score_column(board, metric, board.ranking),
     ]
+    if folds_of(board.cohort.split):
+        columns.append(Column("Over folds", [folds_cell(r.summaries[metric.key]) for r in rows]))
     if not paper:
-        cells = [_interval_cell(row.summaries[metric.key]) for row in rows]
+        cells = [interval_cell(row.summaries[metric.key]) for row in rows]
         columns.append(Column("95 % CI", cells, key="ci"))
     for other in others:
         columns.append(_score_column(board, other, rank(board.results, other) if paper else None))
@@ -60,7 +65,7 @@ def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Ta
 
 def _subject(board: Board) -> str:
     subgroup = f", {board.subgroup}" if board.subgroup else ""
-    return f"{formatting.place(board.cohort)}{subgroup}: {counted(len(board.cohort.ids), 'image')}"
+    return f"{formatting.place(board.cohort)}{subgroup}: {formatting.cases(board.cohort)}"
 
 
 def _rank_cell(row: BoardRow) -> Cell:
@@ -77,7 +82,7 @@ def _score_column(board: Board, metric: Metric, ranking: Ranking | None) -> Colu
     cells = []
     for row in board:
         summary = row.summaries.get(metric.key, Summary(metric, None, 0))
-        spread = summary.sd if metric.per_image else summary.sd_seeds
+        spread = summary.sd if _spread_is_over_images(board) else summary.sd_seeds
         numbers = [formatting.score(x, metric) for x in (summary.value, spread) if x is not None]
         values = {metric.key: summary.value, f"{metric.key}_sd": summary.sd}
         values[f"{metric.key}_sd_seeds"] = summary.sd_seeds
@@ -85,7 +90,20 @@ def _score_column(board: Board, metric: Metric, ranking: Ranking | None) -> Colu
     return Column(formatting.heading(metric), cells, optional=metric != board.metric)
 
 
-def _interval_cell(summary: Summary) -> Cell:
+def _spread_is_over_images(board: Board) -> bool:
+    return any(metric.per_image for metric in board.columns)
+
+
+def folds_cell(summary: Summary) -> Cell:
+    """The mean and SD of the folds' scores."""
+    key, folds = summary.metric.key, summary.folds
+    numbers = (fmean(folds), stdev(folds)) if folds else ()
+    text = " ± ".join(formatting.score(number, summary.metric) for number in numbers)
+    names = f"{key}_fold_mean", f"{key}_fold_sd"
+    return Cell(text or MISSING, dict(zip(names, numbers, strict=False)))
+
+
+def interval_cell(summary: Summary) -> Cell:
     low, high = summary.ci or (None, None)
     values = {f"{summary.metric.key}_ci_low": low, f"{summary.metric.key}_ci_high": high}
     if summary.ci is None:
@@ -120,25 +138,29 @@ def _marks_cell(row: BoardRow) -> Cell:
 def _notes(board: Board, columns: list[Column], roomy: bool) -> list[str]:
     cohort = board.cohort
     if not board.rows and not board.set_aside:
-        split = "" if cohort.split == "test" else f" --split {cohort.split}"
+        split = split_option(cohort.split)
         return [f"No runs yet. Run: harness eval PATH -b {cohort.benchmark}{split}"]
     notes = _reading_notes(board, columns)
-    used = [mark for mark in MARKS if any(mark in row.marks for row in board)]
-    if used and roomy:
-        notes.append(" ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used))
-    elif used:
-        notes.append("; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ".")
-    notes += [f"{budget}." for budget in shipped_notes(board)]
+    notes += filter(None, [cohort.caveat, marks_note([row.marks for row in board], roomy)])
+    notes += [f"{budget}." for budget in shipped_notes(row.entry for row in board)]
     notes += [_leak_note(row, board.metric) for row in board if row.leaked]
     return notes + [f"Set aside: {reason}" for reason in board.set_aside.values()]
+
+
+def marks_note(marks: list[list[str]], roomy: bool) -> str:
+    used = [mark for mark in MARKS if any(mark in each for each in marks)]
+    if roomy:
+        return " ".join(f"{mark.capitalize()}: {MARKS[mark]}." for mark in used)
+    return "; ".join(f"{LETTERS[m]} = {m} ({MARKS[m]})" for m in used) + ("." if used else "")
 
 
 def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
     metric, cells = board.metric, [cell for column in columns for cell in column.cells]
     notes = []
     if any("±" in cell.text for cell in cells):
-        over = "images" if metric.per_image else "seeds"
-        notes.append(f"Mean ± SD over {over}.")
+        over = "images" if _spread_is_over_images(board) else "seeds"
+        folds = ", but for the column over folds" if folds_of(board.cohort.split) else ""
+        notes.append(f"Mean ± SD over {over}{folds}.")
     if board.ranking.untested:
         notes.append(f"No ranks were tested ({board.ranking.untested}).")
     elif len(board.ranking.names) > 1:
@@ -148,8 +170,10 @@ def _reading_notes(board: Board, columns: list[Column]) -> list[str]:
         if board.scope == "weights":
             notes.append("Training noise was not measured: ranks are about these weights.")
     if any(row.summaries[metric.key].approximate for row in board):
-        small = len(board.cohort.ids) < RELIABLE_UNITS or metric.calibrated
-        why = "with so few cases" if small else f"for {metric.label}"
+        cohort = board.cohort
+        units, noun = (cohort.patients, cohort.cluster) if cohort.patients else (cohort.ids, "case")
+        small = len(set(units)) < RELIABLE_UNITS or metric.calibrated
+        why = f"with so few {noun}s" if small else f"for {metric.label}"
         notes.append(f"Intervals and tests are approximate {why}.")
     return [" ".join(notes)] if notes else []
 

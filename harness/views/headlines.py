@@ -1,6 +1,7 @@
 """One-line summaries: who leads a board, and what training an entry had."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import timedelta
 
 from harness.analysis.board import Board
@@ -45,15 +46,15 @@ def training_budget(entry: Entry, *, timed: bool = True) -> str:
     )
 
 
-def shipped_notes(board: Board) -> list[str]:
+def shipped_notes(entries: Iterable[Entry]) -> list[str]:
     """Whoever beats a shipped entry, and their readers, should know how it was made."""
-    budgets, caveats = defaultdict(list), defaultdict(list)
-    for row in board:
-        provenance = row.entry.runs[0].provenance
-        if "shipped" in row.marks and "source" not in provenance:
-            budgets[training_budget(row.entry, timed=False)].append(row.submission)
-        for key in ("source", "caveat") if "shipped" in row.marks else ():
-            if key in provenance:
-                caveats[provenance[key]].append(row.submission)
+    budgets: dict[str, dict[str, None]] = defaultdict(dict)
+    caveats: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in (entry for entry in entries if entry.runs[0].origin == "shipped"):
+        provenance = entry.runs[0].provenance
+        if "source" not in provenance:
+            budgets[training_budget(entry, timed=False)][entry.name] = None
+        for text in filter(None, (provenance.get("source"), provenance.get("caveat"))):
+            caveats[text][entry.name] = None
     said = [f"Training of {', '.join(names)}: {budget}" for budget, names in budgets.items()]
     return said + [f"{', '.join(names)}: {caveat}" for caveat, names in caveats.items()]

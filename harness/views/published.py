@@ -28,7 +28,7 @@ def reported_benchmarks() -> list[str]:
     """One catalogued benchmark for each data set and task that some paper reports on."""
     first: dict[tuple[str, str], str] = {}
     for name in catalog().benchmarks:
-        if rows_about(name):
+        if name in all_benchmarks() and rows_about(name):
             first.setdefault(_subject(all_benchmarks()[name]), name)
     return sorted(first.values())
 

@@ -4,18 +4,19 @@ from collections.abc import Mapping, Sequence
 
 from harness.analysis.cases import case_scores, worst_first
 from harness.analysis.entries import Entry, Results
-from harness.core.errors import counted
 from harness.core.records import Cohort, Run
+from harness.core.splits import folds_of
 from harness.metrics import formatting
 from harness.metrics.summary import Summary, summarise
 from harness.tasks.registry import task_of
+from harness.views.boards import folds_cell
 from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
 
 
 def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     """The entry's main metrics, or every one, over all its seeds."""
     ranking, cohort = results.metric(), results.cohort
-    requested = [m for m in results.metrics.values() if m.on_request]
+    requested = [m for m in results.metrics.values() if m.on_request or m.key in cohort.columns]
     main = {m.key: m for m in [ranking, *results.secondary_metrics(ranking), *requested]}
     metrics = (results.metrics if every else main).values()
     summaries = [summarise(cohort, entry.runs, metric) for metric in metrics if entry.has(metric)]
@@ -31,8 +32,10 @@ def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
         columns.append(column("SD, images", "sd"))
     if len(entry.runs) > 1:
         columns.append(column("SD, seeds", "sd_seeds"))
+    if folds_of(cohort.split):
+        columns.append(Column("Over folds", [folds_cell(summary) for summary in summaries]))
     seeds = ", ".join(str(run.seed) for run in entry.runs)
-    title = f"{entry.name} on {formatting.place(cohort)}: {counted(len(cohort.ids), 'image')}, "
+    title = f"{entry.name} on {formatting.place(cohort)}: {formatting.cases(cohort)}, "
     title += f"seed{'s' if len(entry.runs) > 1 else ''} {seeds}"
     notes = ["~ marks an approximate interval."] if any(s.approximate for s in summaries) else []
     return Table(title, [*columns, column("95 % interval", "ci")], notes)

@@ -1,9 +1,11 @@
 """The tables of a verdict. `harness.views.formats` writes them out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from harness.analysis.compare import Verdict
 from harness.analysis.pair_test import UNDEFINED, PairTest
+from harness.analysis.suite_verdict import SuiteVerdict
 from harness.core.errors import counted
 from harness.metrics import formatting
 from harness.tasks.conventions import LABELS
@@ -28,7 +30,7 @@ def facts(verdict: Verdict) -> dict[str, str]:
         lines["Empty masks"] = f"{verdict.empty_masks[0]:,}, {verdict.empty_masks[1]:,}{over_seeds}"
     if verdict.test:
         counts = ["training seeds"] if verdict.scope == "method" else []
-        counts += ["patients"] if verdict.cohort.patients is not None else []
+        counts += [f"{verdict.cohort.cluster}s"] if verdict.cohort.patients is not None else []
         allowing = f", allowing for {' and '.join(counts)}" if counts else ""
         lines["Test"] = verdict.test + allowing
     if verdict.detectable:
@@ -61,6 +63,24 @@ def subgroup_table(verdict: Verdict) -> Table:
     ]
     title = f"{formatting.heading(verdict.metric)} by {verdict.by}"
     return _tests_table(title, labels, rows, verdict)
+
+
+def sets_table(verdict: SuiteVerdict) -> Table:
+    rows = verdict.benchmarks
+    labels = [
+        plain_column("Set", "set", [row.cohort.benchmark for row in rows]),
+        plain_column("n", "n", [row.n for row in rows], spec=","),
+    ]
+    table = _tests_table("", labels, rows, verdict)
+    columns, notes = table.columns, table.notes
+    if any(row.cohort.cluster == "video" for row in rows):
+        ps = [row.frames_p for row in rows]
+        texts = [MISSING if p is None else formatting.p_value(p).replace(" ", "") for p in ps]
+        cells = [Cell(text, {"frames_p": p}) for text, p in zip(texts, ps, strict=True)]
+        columns = [*columns, Column("Frames p", cells)]
+        notes = [*notes, "Frames p takes frames as independent, as papers do. It decides nothing."]
+    title = f"{formatting.heading(verdict.metric)} on each set of {verdict.cohort.benchmark}"
+    return Table(title, columns, notes, table.context)
 
 
 def _tests_table(
@@ -128,4 +148,5 @@ def verdict_conventions_table(verdict: Verdict) -> Table:
         name: {key: pair[side] for key, pair in verdict.conventions.items()}
         for side, name in enumerate("AB")
     }
-    return conventions_table(sides, verdict.overlap)
+    table = conventions_table(sides, verdict.overlap)
+    return replace(table, title=f"{table.title}, on {formatting.place(verdict.cohort)}")

@@ -13,7 +13,7 @@ from statistics import median
 import torch
 from torch.nn import functional
 
-from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.training_set import open_training_set
 from harness.submission.loading import load_submission
 from harness.training import execution
 from harness.training.examples import Examples
@@ -52,8 +52,8 @@ def _time(
 ) -> tuple[float, float]:
     """Seconds an image in the median step after two to warm up, and the first step's loss."""
     submission = load_submission(model, ["pretrained=false"] if model == "fac-net" else [])
-    benchmark = open_benchmark("demo-diagnosis" if submission.model.classes else "demo")
-    plan = Plan(submission, benchmark)
+    data = open_training_set("demo-diagnosis" if submission.model.classes else "demo")
+    plan = Plan(submission, data)
     examples = objective_for(plan).examples(plan.cases[0])
     examples.prepare(f"{model}, {side.__name__[1:]}")
     step = side(plan, examples, torch.device("cpu"), _STEPS)

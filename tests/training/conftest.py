@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.benchmarks.benchmark import open_benchmark
 from harness.benchmarks.own_data import add_dataset
+from harness.benchmarks.training_set import open_training_set
 from harness.submission.loading import load_submission
 from harness.training.plan import Plan
 
@@ -79,6 +79,6 @@ def make_plan(squares, write_model):
 
     def make(*settings, benchmark="squares", recipe="quick", seed=0, **files):
         submission = load_submission(write_model(**files), settings)
-        return Plan(submission, open_benchmark(benchmark), recipe, seed)
+        return Plan(submission, open_training_set(benchmark), recipe, seed)
 
     return make

@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from harness.benchmarks.benchmark import open_benchmark
+from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_json
 from harness.core.workspace import home, lock
@@ -92,14 +92,17 @@ def test_training_never_opens_a_test_file(squares, write_model, shares, classifi
     shutil.rmtree(home() / "cache")
     head = 'classes = ["red"]\nactivation = "sigmoid"'
     folder = write_model(CLASSIFIER, model=head) if classifier else write_model()
-    assert train(Plan(load_submission(folder), benchmark, "quick"))["epochs"] == 3
+    assert (
+        train(Plan(load_submission(folder), open_training_set(benchmark.name), "quick"))["epochs"]
+        == 3
+    )
     with pytest.raises(HarnessError, match="has changed or gone"):  # so a read would have shown
         benchmark.cases("test")[0].read_image()
 
 
 def test_without_a_validation_split_a_tenth_of_the_patients_is_held_out(squares, write_model):
     benchmark = squares("80/0/20", patient="patient")[0]
-    learnt, held = Plan(load_submission(write_model()), benchmark).cases
+    learnt, held = Plan(load_submission(write_model()), open_training_set(benchmark.name)).cases
     assert (len(learnt), len(held)) == (30, 2)
     assert not {c.record.patient for c in learnt} & {c.record.patient for c in held}
     assert {c.id for c in learnt + held} == set(benchmark.splits["train"])
@@ -235,7 +238,7 @@ def test_mistakes_are_explained(make_plan):
     with pytest.raises(HarnessError, match="not a classification model"):
         make_plan(benchmark="squares-diagnosis")
     with pytest.raises(HarnessError, match=r"no training split.*--from"):
-        Plan(make_plan().submission, open_benchmark("ph2"))
+        open_training_set("ph2")
     with pytest.raises(HarnessError, match="harness data fetch kvasir"):
         train(make_plan(benchmark="kvasir"))
     head = 'classes = ["blue"]\nactivation = "sigmoid"'
