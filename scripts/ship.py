@@ -18,7 +18,6 @@ import numpy as np
 import typer
 from filelock import Timeout
 
-import harness
 from harness.benchmarks.benchmark import open_benchmark
 from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
@@ -31,53 +30,99 @@ from harness.store import folders, shipped
 from harness.store.predictions import kept_predictions
 from harness.submission.checkpoints import WEIGHTS
 from harness.submission.loading import load_submission
+from harness.tasks.registry import task_of
 from harness.training.plan import Plan
 
-SEEDS = 3
-MASK_SIZE = (192, 256)
+MASK_SIZES = ((192, 256), (288, 384), (480, 640))
 MOST_LOSS = 0.001
-"""How far storing the masks at that size may move the mean Dice."""
+"""How far storing the masks at the first of those that allows it may move their Dice."""
 MAX_FILE_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Board:
+    recipe: str
+    source: str
+    tests: tuple[str, ...]
+    seeds: int = 3
+
+
+SKIN = Board("board-skin", "isic2017-small", ("isic2017-small", "ph2"))
+DIAGNOSIS = Board("board-diagnosis", "isic2017-small-diagnosis", ("isic2017-small-diagnosis",))
+POLYP = Board(
+    "board-polyp", "polyp", ("kvasir-pranet", "cvc-clinicdb", "cvc-colondb", "cvc-300"), 1
+)
+SHIPPED_AS = {"isic2017-small-diagnosis": "isic2017-diagnosis"}
+"""The copy's labels are the official ones."""
 
 
 @dataclass(frozen=True)
 class Training:
     model: str
+    board: Board
     settings: list[str] = field(default_factory=list)
-    ships_weights: bool = False
-    """Those of seed 0, as float16."""
-    recipe: str = "board-skin"
-    source: str = "isic2017-small"
-    tests: tuple[str, ...] = ("isic2017-small", "ph2")
+    weights: str = ""
+    """The file in which they ship, as float16. Without `{seed}`, those of seed 0 alone do."""
+
+    def folder(self, to: Path, test: str, seed: int) -> Path:
+        return to / SHIPPED_AS.get(test, test) / self.model / f"seed-{seed}"
 
 
+_NO_DROPOUT = ["dropout=false"]
 TRAININGS = [
-    Training("pran"),
-    Training("csag-dccnet"),
-    Training("inception-unet", ["dropout=false"], ships_weights=True),
-    Training("fac-net"),
-    Training("ce-net"),
-    Training("unet-small"),
-    Training("unet"),
+    Training("dino-seg", replace(POLYP, recipe="polyp", seeds=3), weights="polyp-{seed}"),
+    Training("dino-seg", replace(SKIN, recipe="skin"), weights="skin-{seed}"),
+    Training("dino-classifier", replace(DIAGNOSIS, recipe="diagnosis"), weights="isic2017-{seed}"),
+    Training("ardt-densenet", DIAGNOSIS, weights="seed-0"),
+    Training("densenet100", DIAGNOSIS),
+    *(Training(model, board) for board in (SKIN, POLYP) for model in ("fac-net", "ce-net")),
+    Training("inception-unet", SKIN, _NO_DROPOUT, weights="seed-0"),
+    Training("inception-unet", POLYP, _NO_DROPOUT),
+    *(Training(m, board) for m in ("csag-dccnet", "unet", "pran") for board in (SKIN, POLYP)),
+    Training("unet-small", SKIN),
+    Training("prau", POLYP),
 ]
 
 
 @dataclass(frozen=True)
 class Published:
+    title: str
     benchmark: str
     trained_on: list[str] | None
-    description: str
     url: str
     source: str
+    caveat: str = ""
 
 
 PUBLISHED = {
     "dsnet": Published(
+        "DSNet",
         "ph2",
         None,  # the repository does not say
-        "DSNet",
         "https://github.com/kamruleee51/Skin-Lesion-Segmentation-Using-Proposed-DSNet",
         "the authors' own masks, from their repository at commit e814c77",
+    ),
+    "pranet": Published(
+        "PraNet",
+        "polyp",
+        ["polyp/train"],
+        "https://github.com/DengPingFan/PraNet",
+        "the authors' own maps, from their repository at commit e28cb55",
+    ),
+    "fednet": Published(
+        "FeDNet",
+        "polyp",
+        ["polyp/train"],
+        "https://github.com/suyanzhou626/FeDNet-BSPC",
+        "the authors' own maps, from their repository at commit 6cd8abd",
+    ),
+    "unet-retrained": Published(
+        "U-Net (third party)",
+        "polyp",
+        ["polyp/train"],
+        "https://github.com/zhaoyinghui521314/Polyp_Segmentation",
+        "a third party's maps, from their repository at commit f12ccf7",
+        "its checkpoint was chosen on the test sets",
     ),
 }
 
@@ -89,16 +134,18 @@ Target = Annotated[Path, typer.Option(help="Another checkout's folder, when run 
 def trained(
     models: Annotated[list[str] | None, typer.Argument()] = None,
     seed: int | None = None,
+    on: Annotated[str | None, typer.Option(help="Only the trainings on this set.")] = None,
     to: Target = SHIPPED_RUNS,
 ) -> None:
     """Train and ship the named models or, with none named, whatever is missing."""
-    for number in range(SEEDS) if seed is None else [seed]:
-        for training in TRAININGS:
-            targets = [to / test / training.model / f"seed-{number}" for test in training.tests]
-            missing = not all((folder / folders.RECORD).exists() for folder in targets)
-            if training.model in models if models else missing:
+    for number in range(max(t.board.seeds for t in TRAININGS)) if seed is None else [seed]:
+        for training in (each for each in TRAININGS if number < each.board.seeds):
+            board = training.board
+            records = [training.folder(to, test, number) / folders.RECORD for test in board.tests]
+            wanted = training.model in models if models else not all(map(Path.exists, records))
+            if wanted and on in (None, board.source):
                 try:
-                    with lock(f"ship-{training.model}-{number}").acquire(timeout=0):
+                    with lock(f"ship-{training.model}-{board.source}-{number}").acquire(timeout=0):
                         _train_and_ship(training, number, to)
                 except Timeout:
                     print(f"Another process has {training.model}, seed {number}.")
@@ -108,39 +155,38 @@ def trained(
 def published(name: str, maps: Path, to: Target = SHIPPED_RUNS) -> None:
     """Ship the per-image scores of released maps, and none of the maps."""
     about = PUBLISHED[name]
-    [result] = harness.evaluate(
-        maps,
-        about.benchmark,
-        name=name,
-        trained_on=about.trained_on,
-        description=about.description,
-        url=about.url,
-    )
-    result.run.provenance["source"] = about.source
-    _write(result, to / about.benchmark / name / "seed-0")
+    submission = load_submission(maps, name=name, title=about.title, url=about.url)
+    options = Options([about.benchmark], trained_on=about.trained_on)
+    for outcome in evaluate_all([submission], options):
+        if isinstance(outcome, Failure):
+            print(f"Not shipped: {outcome.error}")
+            continue
+        [result] = outcome
+        result.run.provenance["source"] = about.source
+        if about.caveat:
+            result.run.provenance["caveat"] = about.caveat
+        _write(result, to / result.run.benchmark / name / "seed-0")
 
 
 def _train_and_ship(training: Training, seed: int, to: Path) -> None:
     from harness.training.train import train
 
-    submission = load_submission(training.model, training.settings)
-    plan = Plan(submission, open_training_set(training.source), training.recipe, seed)
+    submission, board = load_submission(training.model, training.settings), training.board
+    plan = Plan(submission, open_training_set(board.source), board.recipe, seed)
     train(plan)
-    if training.ships_weights and seed == 0:
-        _ship_weights(plan.folder / WEIGHTS, to.parent / training.model / "seed-0.safetensors")
+    if "{seed}" in training.weights or (training.weights and seed == 0):
+        name = f"{training.weights.format(seed=seed)}.safetensors"
+        _ship_weights(plan.folder / WEIGHTS, to.parent / training.model / name)
     options = Options(
-        training.tests,
-        seed=seed,
-        recipe=training.recipe,
-        source=training.source,
-        other_seeds="keep",
+        board.tests, seed=seed, recipe=board.recipe, source=board.source, other_seeds="keep"
     )
     for outcome in evaluate_all([submission], options):
         if isinstance(outcome, Failure):
             raise outcome.error
         [result] = outcome
-        folder = to / result.run.benchmark / training.model / f"seed-{seed}"
-        _write(result, folder, _compact_masks(result))
+        result.run.title = submission.manifest.title
+        masks = _compact_masks(result) if task_of(result.cohort).keeps_files else None
+        _write(result, training.folder(to, result.run.benchmark, seed), masks)
 
 
 def _ship_weights(checkpoint: Path, target: Path) -> None:
@@ -157,19 +203,18 @@ def _ship_weights(checkpoint: Path, target: Path) -> None:
 
 
 def _compact_masks(result: Evaluation) -> bytes:
-    masks, dice = [], []
+    cases = open_benchmark(result.run.benchmark).cases(result.run.split)
     with kept_predictions(result.run) as kept:
-        for case in open_benchmark(result.run.benchmark).cases(result.run.split):
-            prediction = kept[case.id]
-            small = prediction.mask.sampled(*MASK_SIZE)
-            again = Prediction.from_mask(small, case.shape).mask.to_array()
-            truth = case.read_mask()
-            masks.append(small)
-            dice.append(2 * (again & truth).sum() / max(again.sum() + truth.sum(), 1))
-    if (loss := abs(np.mean(dice) - result.run.columns["dice"].mean())) > MOST_LOSS:
-        raise HarnessError(f"At {MASK_SIZE} the masks' Dice moves by {loss:.4f}. Raise MASK_SIZE.")
-    print(f"Storing the masks moves their Dice by {100 * loss:.3f} points.")
-    return shipped.pack_masks(masks)
+        for size in MASK_SIZES:
+            masks, dice = [kept[case.id].mask.sampled(*size) for case in cases], []
+            for case, small in zip(cases, masks, strict=True):
+                again = Prediction.from_mask(small, case.shape).mask.to_array()
+                truth = case.read_mask()
+                dice.append(2 * (again & truth).sum() / max(again.sum() + truth.sum(), 1))
+            if (loss := abs(np.mean(dice) - result.run.columns["dice"].mean())) <= MOST_LOSS:
+                print(f"Storing the masks at {size} moves their Dice by {100 * loss:.3f} points.")
+                return shipped.pack_masks(masks)
+    raise HarnessError(f"At {size} the masks' Dice moves by {loss:.4f}. Add to MASK_SIZES.")
 
 
 def _write(result: Evaluation, folder: Path, masks: bytes | None = None) -> None:
@@ -185,10 +230,9 @@ def _write(result: Evaluation, folder: Path, masks: bytes | None = None) -> None
     shutil.rmtree(folder, ignore_errors=True)
     if masks:
         write_atomically(folder / shipped.MASKS, masks)
-    name = folder.parent.name
-    folders.write_run(
-        folder, cohort, replace(run, submission=name, provenance=provenance, reads=[])
-    )
+    benchmark, name = folder.parts[-3:-1]
+    run = replace(run, submission=name, benchmark=benchmark, provenance=provenance, reads=[])
+    folders.write_run(folder, replace(cohort, benchmark=benchmark), run)
     print(f"Wrote {folder}: {result!r}")
 
 

@@ -48,8 +48,9 @@ class Benchmark:
 
     @property
     def about(self) -> DatasetSpec:
-        own = DatasetSpec(title=self.dataset, terms="Your own data")
-        return catalog().datasets[self.spec.dataset] if self.original else own
+        if self.original:
+            return catalog().datasets[self.spec.dataset]
+        return DatasetSpec(title=self.dataset, terms="Your own data")
 
     @cached_property
     def splits(self) -> dict[str, list[str]]:
@@ -68,7 +69,8 @@ class Benchmark:
         """The number of cases in each of the protocol's splits, known even without the data."""
         official = {split: known.size for split, known in self.about.splits.items()}
         if self.name != self.original or not official:
-            return {split: len(ids) for split in SPLITS if (ids := self._with_truth(split))}
+            counts = {split: len(self._known(ids)) for split, ids in self.splits.items()}
+            return {split: counts[split] for split in SPLITS if counts.get(split)}
         if self.spec.pool is None:
             return official
         return {split: len(ids) for split, ids in official_splits(self.name).items()}
@@ -189,7 +191,11 @@ class Benchmark:
         return replace(cohort, columns=columns, caveat=caveat)
 
     def _with_truth(self, split: str) -> list[str]:
-        ids, truth = self.ids(split), self.task.truth
+        return self._known(self.ids(split))
+
+    def _known(self, ids: list[str]) -> list[str]:
+        """Those that have their truth. An official split has it for all or does not count."""
+        truth = self.task.truth
         known = [case_id for case_id in ids if truth(self.index.cases[case_id])]
         may_be_partial = self.name != self.original and not self.spec.pool
         return known if may_be_partial or len(known) == len(ids) else []

@@ -112,6 +112,7 @@ class Run:
     error: str | None = None
     """Why the run failed. A failed run has no scores."""
     origin: Literal["local", "imported", "shipped"] = "local"
+    title: str = ""
     description: str = ""
     authors: str = ""
     url: str = ""

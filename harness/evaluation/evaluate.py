@@ -128,6 +128,7 @@ def store_entry(
         run = replace(
             made,
             provenance=made.provenance | planned.provenance,
+            title=manifest.title and manifest.title + _variant(made.submission, manifest.name),
             description=manifest.description,
             authors=manifest.authors,
             url=manifest.url,
@@ -145,6 +146,12 @@ def store_entry(
 
     database.save(cohort, runs, settle)
     return [Evaluation(cohort, run, options.suite) for run in runs]
+
+
+def _variant(entry: str, name: str) -> str:
+    """What tells a model's entries apart, for their titles: " (short, ffb=false)"."""
+    parts = entry.removeprefix(name).split("+")[1:]
+    return f" ({', '.join(parts)})" if parts else ""
 
 
 def _evaluate_on(submission: Submission, target: Target) -> Iterator[list[Evaluation] | Failure]:

@@ -55,7 +55,7 @@ def evaluate_live(
             "A live model needs a name and a benchmark: evaluate(model, 'kvasir', name='my-net')."
         )
     is_module = hasattr(model, "state_dict")
-    top_level = {"description", "authors", "url", "as_given"} & settings.keys()
+    top_level = {"title", "description", "authors", "url", "as_given"} & settings.keys()
     described: dict[str, Any] = {key: settings.pop(key) for key in top_level}
     table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
     manifest = validate(

@@ -29,6 +29,7 @@ from harness.evaluation.weights import (
 from harness.files.prediction_files import PredictionFiles
 from harness.runner.consent import will_isolate
 from harness.runner.environment import state_of_reach
+from harness.runner.hub import download_hub_files
 from harness.runner.process import LoadedModels
 from harness.runner.reach import check_reach
 from harness.submission.identity import artefact_of, content_of, version_of
@@ -84,12 +85,13 @@ def _runs_of_model(
     if not (entries := choose_weights(submission, benchmark, options, fold)):
         raise untrained(submission, benchmark, options)
     cases = _cases(benchmark, options, fold, images=True)[:most_cases]
+    download_hub_files(submission.model)
     reads, isolated = state_of_reach(submission), will_isolate(options.run)
     # Without isolation, a user's model may read any file at all.
     reads_are_known = isolated or submission.is_shipped or options.made_by_job
 
     def run_with(weights: Weights) -> PlannedRun:
-        fitted = _with_settings(submission, weights.record.get("model", {}))
+        fitted = _with_settings(submission, weights.model)
         process = models.get(fitted, weights.path, options.run)
         return PlannedRun(
             weights.name,
@@ -188,7 +190,7 @@ def check_files(submission: Submission) -> None:
     """That what a model's manifest names exists, and that it may be used."""
     model = submission.model
     code = submission.path(model.target.rpartition(":")[0])
-    weights = [submission.path(name) for name in model.weights]
+    weights = submission.listed_weights
     others = [submission.path(name) for name in [*model.include, *filter(None, [model.python])]]
     missing = [path for path in (code, *weights) if not path.is_file()]
     missing += [path for path in others if not path.exists()]

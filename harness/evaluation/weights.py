@@ -35,6 +35,8 @@ class Weights:
     training: TrainingData | None = None
     """A checkpoint's. For other weights, the manifest declares it."""
     record: dict[str, Any] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
+    """The [model] keys that they were trained with, where those differ from the manifest's."""
 
 
 def choose_weights(
@@ -48,9 +50,12 @@ def choose_weights(
     asked = bool(options.recipe or options.source or submission.recipe_settings)
     if asked or not submission.model.weights:
         for source in _sources(benchmark, options):
+            if not fold and (given := _listed(submission, checkpoints, source, benchmark, options)):
+                return [given]
             if entries := _trained(submission, checkpoints, source, benchmark, options, fold):
                 return entries
-    if asked or (submission.manifest.train is not None and not submission.model.weights):
+    trains = submission.manifest.train is not None or submission.manifest.trained
+    if asked or (trains and not submission.model.weights):
         return []
     paths: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
     if fold and submission.model.weights:
@@ -58,6 +63,33 @@ def choose_weights(
     pairs = zip(seeds_of(submission, len(paths), options), paths, strict=True)
     name = submission.entry_name()
     return [[Weights(name, seed, checkpoints.version, path) for seed, path in pairs]]
+
+
+def _listed(
+    submission: Submission,
+    checkpoints: Checkpoints,
+    source: str,
+    benchmark: Benchmark,
+    options: Options,
+) -> list[Weights]:
+    """Those of the manifest's [trained.NAME] table for this training set, if it has one."""
+    tables = {_trained_as(name): table for name, table in submission.manifest.trained.items()}
+    if options.recipe or submission.recipe_settings or not (table := tables.get(source)):
+        return []
+    is_plain = _is_its_usual_source(source, benchmark, options, set())
+    name = submission.entry_name(None, None if is_plain else source)
+    model = {"size": table.size} if table.size and "size" not in submission.settings else {}
+    version = hash_json(checkpoints.version, source, model)
+    training = resolve_training_data(table.trained_on, submission.folder)
+    return [
+        Weights(name, seed, version, submission.path(file), training, model=model)
+        for seed, file in enumerate(table.weights)
+        if options.seed in (None, seed)
+    ]
+
+
+def _trained_as(name: str) -> str | None:
+    return suite.trained_as if (suite := find_suite(name)) else name.lower()
 
 
 def _trained(
@@ -84,6 +116,7 @@ def _trained(
                     found.weights,
                     _training_data_of(found),
                     found.record,
+                    found.record.get("model", {}),
                 )
                 for found in checkpoints.find(recipe, folder)
                 if options.seed in (None, found.seed)
@@ -95,22 +128,24 @@ def _trained(
 def _sources(benchmark: Benchmark, options: Options) -> list[str]:
     """The training sets whose checkpoints may be scored here, the most fitting first."""
     if name := options.source or options.suite:
-        if suite := find_suite(name):
-            return [suite.trained_as] if suite.trained_as else []
-        if name.lower() not in (known := all_benchmarks()):
-            raise unknown("benchmark", name, [*known, *all_suites()])
-        return [name.lower()]
-    suites = () if folds_of(options.split) else all_suites().values()
-    tested_in = [suite for suite in suites if benchmark.name in suite.spec.tests]
-    return [benchmark.name, *(suite.trained_as for suite in tested_in if suite.trained_as)]
+        if name.lower() not in (known := [*all_benchmarks(), *all_suites()]):
+            raise unknown("benchmark", name, known)
+        return list(filter(None, [_trained_as(name)]))
+    if folds_of(options.split):
+        return [benchmark.name]
+    names = [benchmark.name, benchmark.original]  # what fits a benchmark fits a copy of it
+    tested_in = (suite for suite in all_suites().values() if {*names} & {*suite.spec.tests})
+    return list(dict.fromkeys(filter(None, [*names, *(suite.trained_as for suite in tested_in)])))
 
 
 def _is_its_usual_source(
     source: str, benchmark: Benchmark, options: Options, rivals: set[str]
 ) -> bool:
     """If not, the entry's name says where it was trained. It is the same throughout a suite."""
-    if not options.suite and (options.source or source == benchmark.name):
+    if not options.suite and options.source:
         return source == benchmark.name
+    if not options.suite and source in (benchmark.name, benchmark.original):
+        return True
     suites = [s for s in all_suites().values() if s.trained_as == source]
     suites = [s for s in suites if options.suite in (None, s.name)]
     # A checkpoint that was trained on one of the suite's benchmarks alone has the plain name.
@@ -140,7 +175,8 @@ def untrained(submission: Submission, benchmark: Benchmark, options: Options) ->
     sources, folds = _sources(benchmark, options), folds_of(options.split)
     # A benchmark that cannot be trained on is served by its suite.
     own = "train" in benchmark.sizes or folds or options.source or options.suite
-    source = next(iter(sources if own else sources[1:]), None)
+    others = [each for each in sources if each not in (benchmark.name, benchmark.original)]
+    source = next(iter(sources if own else others), None)
     path = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
     train = f"harness train {path}"
     given = {"--recipe": options.recipe, "--seed": options.seed, "--folds": len(folds) or None}
@@ -154,10 +190,11 @@ def untrained(submission: Submission, benchmark: Benchmark, options: Options) ->
         command = f"{train} -b OTHER, then this command with --from OTHER"
     variants = Checkpoints(submission).variants()
     have = [f"--recipe {recipe} --from {on}" for recipe, on in variants if "+fold-" not in on]
+    have += [f"--from {source}" for source in submission.manifest.trained]
     return HarnessError(
         f"{name} has no trained weights for {source or benchmark.name}, and random weights are "
         f"never scored. Set `weights` in its manifest, or run: {command}"
-        + (f"\nIt has checkpoints for: {listed(have)}." if have else "")
+        + (f"\nIt has weights for: {listed(have)}." if have else "")
     )
 
 

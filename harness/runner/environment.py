@@ -16,7 +16,7 @@ def state_of_reach(submission: Submission) -> list[str]:
 
     A run stands while all of its hashes do: a later download cannot have influenced it.
     """
-    listed = {submission.path(name) for name in submission.model.weights}  # each is another run's
+    listed = set(submission.listed_weights)
     files = [
         (os.path.relpath(path, submission.folder), digest)
         for path, digest in readable_files(submission).items()

@@ -24,8 +24,15 @@ _PROVENANCE = TypeAdapter(Provenance)
 _FIELDS: dict[str, Any] = {name: (kind, ...) for name, kind in get_type_hints(Run).items()}
 _FIELDS["seed"] = Count, ...
 _FIELDS["provenance"] = dict[str, Any], ...  # checked apart, so that it keeps all its keys
-for _name, _empty in {"trained_images": {}, "artefact": "", "images": "", "reads": []}.items():
-    _FIELDS[_name] = _FIELDS[_name][0], _empty  # format 1 lacks these
+_ADDED = {
+    "trained_images": {},
+    "artefact": "",
+    "images": "",
+    "reads": [],
+    "title": "",
+}  # in format 2
+for _name, _empty in _ADDED.items():
+    _FIELDS[_name] = _FIELDS[_name][0], _empty
 del _FIELDS["columns"]
 RunRecord: Any = create_model("RunRecord", __base__=Strict, **_FIELDS)
 """The schema of `Run.record()`."""

@@ -73,7 +73,7 @@ def readable_files(submission: Submission) -> dict[Path, str]:
 
 
 def _hashes(submission: Submission, weights: bool) -> list[tuple[int, str, str]]:
-    listed = {submission.path(name) for name in submission.model.weights}
+    listed = set(submission.listed_weights)
     return [
         (position, path.relative_to(folder).as_posix(), _hash(path))
         for position, folder in enumerate(submission.code_folders)

@@ -50,6 +50,12 @@ class Submission:
     def code_folders(self) -> list[Path]:
         return [self.folder, *(self.path(name).resolve() for name in self.model.include)]
 
+    @property
+    def listed_weights(self) -> list[Path]:
+        """Every file of weights that the manifest names. Each is another run's."""
+        sets = [self.model.weights, *(each.weights for each in self.manifest.trained.values())]
+        return [self.path(name) for names in sets for name in names]
+
     def path(self, relative: str) -> Path:
         return Path(os.path.normpath(self.folder / os.path.expanduser(relative)))  # noqa: PTH111
 

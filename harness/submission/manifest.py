@@ -35,6 +35,12 @@ def _target(target: str) -> str:
     return target
 
 
+def _hub_file(name: str) -> str:
+    if not re.fullmatch(r"[\w-][\w.-]*(/[\w-][\w.-]*){2,}", name, re.ASCII):
+        raise ValueError(f'{name!r:.80} must be like "OWNER/MODEL/model.safetensors"')
+    return name
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -72,6 +78,8 @@ class Model(Strict):
     activation: Choice[Literal["softmax", "sigmoid"]] | None = None
     include: Many[RelativePath] = Field(default_factory=list)
     python: RelativePath | None = None
+    hub: Many[Annotated[str, AfterValidator(_hub_file)]] = Field(default_factory=list)
+    """Files of the Hugging Face Hub that its code loads, to be downloaded before isolation."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -115,8 +123,20 @@ class Model(Strict):
         return f"The model ({self.target})"
 
 
+class Trained(Strict):
+    """Weights that come with a model, for the benchmarks of one training set."""
+
+    weights: Many[RelativePath] = Field(min_length=1)
+    trained_on: Many[Text]
+    size: Size | None = None
+    terms: Text = ""
+    """Those of its training data."""
+
+
 class Manifest(Strict):
     name: Annotated[str, AfterValidator(_slug)]
+    title: Annotated[str, Field(max_length=100)] = ""
+    """How tables and pages call it, if not by its name."""
     description: Text = ""
     authors: Annotated[
         Text, BeforeValidator(lambda v: ", ".join(map(str, v)) if isinstance(v, list) else v)
@@ -139,6 +159,8 @@ class Manifest(Strict):
     as_given: bool = False
     model: Model | None = None
     train: dict[str, Any] | None = None
+    trained: dict[Choice[str], Trained] = Field(default_factory=dict)
+    """By the benchmark or suite that they were trained on."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -146,6 +168,8 @@ class Manifest(Strict):
             raise ValueError('give either `predictions = "masks/"` or a [model] table')
         if self.model and self.reading:
             raise ValueError(f"`{next(iter(self.reading))}` is for prediction files, not models")
+        if self.trained and not (self.model and self.model.entry and not self.model.weights):
+            raise ValueError("[trained.NAME] needs a [model] with `entry` and without `weights`")
         if self.lesion_values and self.scale:
             raise ValueError("give `lesion_values` or `scale`, not both")
         return self

@@ -15,6 +15,7 @@ from harness.core.log import note
 from harness.core.workspace import lock, write_atomically
 from harness.runner.child import ModelError, build_model, choose_device
 from harness.runner.consent import check_may_train
+from harness.runner.hub import download_hub_files
 from harness.submission.checkpoints import RECORD, WEIGHTS
 from harness.training import execution
 from harness.training.fit import fit, seed_everything
@@ -46,6 +47,7 @@ def train(plan: Plan, device: str = "auto") -> dict[str, Any]:
 def build_network(plan: Plan) -> nn.Module:
     """The network before training. The same seed gives the same one."""
     check_may_train(plan.submission)
+    download_hub_files(plan.model)
     seed_everything(plan.seed, 0)
     spec = {"entry": plan.model.entry, "folders": plan.submission.code_folders}
     try:
