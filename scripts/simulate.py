@@ -16,8 +16,11 @@ from harness.analysis.entries import Entry
 from harness.analysis.pair_test import pair_test
 from harness.core.errors import counted
 from harness.core.records import Cohort, Run
+from harness.data.catalog import catalog
+from harness.data.official import official_splits
 from harness.metrics import multiclass
 from harness.metrics.classification import metrics
+from harness.metrics.segmentation import METRICS
 from harness.metrics.summary import testable
 from harness.stats import mean_test, multiple, sides
 from harness.stats.mean_test import ALPHA
@@ -202,6 +205,57 @@ def seven_classes(seeds: int) -> Trial:
     return trial
 
 
+def videos_of(benchmark: str) -> np.ndarray:
+    """The video of each test frame of a built-in benchmark."""
+    ids, about = sorted(official_splits(benchmark)["test"]), catalog().datasets[benchmark]
+    return np.unique([str(about.video_of(case_id)) for case_id in ids], return_inverse=True)[1]
+
+
+def suite(seeds: tuple[int, int], *sets: np.ndarray) -> Trial:
+    """Test sets with these clusters. A lucky training is as lucky on each of them."""
+    seed_sd, bounds = SEED_SD * (max(seeds) > 1), np.cumsum([len(each) for each in sets])[:-1]
+    apart = np.concatenate([each + 1000 * number for number, each in enumerate(sets)])
+
+    def trial(rng: Rng, gain: float) -> bool:
+        a, b = (np.split(runs, bounds, axis=1) for runs in dice_scores(rng, seeds, apart, seed_sd))
+        first = sides.mean_of([sides.from_cases(x + gain, p) for x, p in zip(a, sets, strict=True)])
+        second = sides.mean_of([sides.from_cases(x, p) for x, p in zip(b, sets, strict=True)])
+        return mean_test.difference(first, second).p < ALPHA
+
+    return trial
+
+
+def refitted(*, alike: bool, widened: bool = True) -> Trial:
+    """Five folds of 200 cases, with a ridge regression fitted to each and scored on the rest.
+
+    Each method has ten features of its own. Alike methods share the informative ones, and so differ
+    only in how they were fitted, which is the hardest case for the test.
+    """
+    cases, metric = 200, METRICS["dice"]
+    fold = np.arange(cases) % 5
+    split = "5-fold" if widened else "test"
+    cohort = Cohort("synthetic", split, "segmentation", "dice", "", [""] * cases)
+
+    def trial(rng: Rng, gain: float) -> bool:
+        shared, *own = rng.normal(size=(3, cases, 10))
+        target = (shared if alike else shared + sum(own)).mean(axis=1) + rng.normal(0, 0.3, cases)
+        entries = []
+        for features, bonus in zip(own, (gain, 0), strict=True):
+            x, errors = np.hstack([shared, features]), np.empty(cases)
+            for held in (fold == number for number in range(5)):
+                fit = np.linalg.solve(
+                    x[~held].T @ x[~held] + np.eye(20), x[~held].T @ target[~held]
+                )
+                errors[held] = x[held] @ fit - target[held]
+            columns = {"dice": bonus + 1 / (1 + errors**2)}
+            entries.append(Entry("", [Run("", "", "", "", 0, "", "", "", "", columns=columns)]))
+        return pair_test(cohort, entries[0], entries[1], metric).significant
+
+    return trial
+
+
+POLYP = np.arange(100), videos_of("cvc-clinicdb"), videos_of("cvc-colondb")
+SKIN = np.arange(600), np.arange(200)
 SCENARIOS = [
     Scenario("3 seeds a side", pair((3, 3)), 0.07),
     Scenario("5 seeds a side", pair((5, 5)), 0.07),
@@ -215,6 +269,13 @@ SCENARIOS = [
     Scenario("2 seeds against 5", pair((2, 5)), 0.085),
     Scenario("1 run a side, with shipped entries' seed noise", borrowed_noise(1), 0.07),
     Scenario("Board of 20, with 1, 2, 3 or 5 seeds each", board, 0.07),
+    Scenario("Skin suite, fixed weights", suite((1, 1), *SKIN), 0.07),
+    Scenario("Skin suite, 3 seeds a side", suite((3, 3), *SKIN), 0.07),
+    Scenario("Polyp suite, fixed weights", suite((1, 1), *POLYP), 0.07),
+    Scenario("Polyp suite, 3 seeds a side", suite((3, 3), *POLYP), 0.07),
+    Scenario("Polyp suite, 1 run against 3", suite((1, 3), *POLYP), 0.085),
+    Scenario("5 folds, refitted, methods that are alike", refitted(alike=True), 0.07),
+    Scenario("5 folds, refitted, methods that differ", refitted(alike=False), 0.07),
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
     Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
@@ -230,6 +291,8 @@ SCENARIOS = [
     Scenario("Approximate: 12 images, lopsided differences", lopsided(size=12)),
     Scenario("Approximate: 40 images, lopsided differences", lopsided(size=40)),
     Scenario("Approximate: 1 run a side, with twice the shipped seed noise", borrowed_noise(2)),
+    Scenario("Not used: 5 folds as one test set, alike", refitted(alike=True, widened=False)),
+    Scenario("Not used: 5 folds as one test set, differing", refitted(alike=False, widened=False)),
     Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),
     Scenario("Not used: images alone, 3 seeds a side", pair((3, 3), naive=True)),
     Scenario("Not used: images alone, seed SD 1.6 points", pair((3, 3), naive=True, seed_sd=0.016)),

@@ -94,9 +94,7 @@ def _real_data(shared, tmp_path_factory):
     data, folder = shared / "data", tmp_path_factory.mktemp("real")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HARNESS_HOME", str(folder))
-        import_dataset(
-            "kvasir", [data / "kvasir-seg-copy.zip", data / "ids/kvasir-official-val.txt"]
-        )
+        import_dataset("kvasir", [data / "kvasir-seg-copy.zip"])
         import_dataset("isic2017", [data / "isic2017-downscaled.zip"], "isic2017-small")
     return folder
 

@@ -9,7 +9,7 @@ from harness.analysis.entries import Entry
 from harness.core.errors import counted
 from harness.core.records import Cohort
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import Interval, testable
+from harness.metrics.summary import Interval, comparable
 from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
 from harness.stats.mean_test import ALPHA, FEWEST_DIFFERENCES
@@ -82,7 +82,7 @@ class PairTest:
 def pair_test(
     cohort: Cohort, a: Entry, b: Entry, metric: Metric, margin: float | None = None
 ) -> PairTest:
-    first, second = testable(cohort, a.runs, metric), testable(cohort, b.runs, metric)
+    first, second = comparable(cohort, a.runs, metric), comparable(cohort, b.runs, metric)
     blank = PairTest(metric=metric, n=len(cohort.ids), margin=margin)
     return carried_out(blank, first, second, a.disqualified or b.disqualified)
 

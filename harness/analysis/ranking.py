@@ -8,7 +8,7 @@ import numpy as np
 from harness.analysis.entries import Results
 from harness.analysis.pair_test import UNDEFINED
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import testable
+from harness.metrics.summary import comparable
 from harness.metrics.testable import Testable
 from harness.stats import multiple
 from harness.stats.bootstrap import competition_ranks
@@ -48,7 +48,7 @@ class Ranking:
 def rank(results: Results, metric: Metric) -> Ranking:
     """Disqualified entries, and those without the metric, take no part."""
     eligible = [entry for entry in results.entries if entry.has(metric) and not entry.disqualified]
-    gathered = {entry.name: testable(results.cohort, entry.runs, metric) for entry in eligible}
+    gathered = {entry.name: comparable(results.cohort, entry.runs, metric) for entry in eligible}
     return rank_evidence(gathered, metric)
 
 

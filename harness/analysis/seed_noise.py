@@ -7,7 +7,7 @@ from statistics import fmean
 from harness.analysis.entries import Entry, Results
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import testable
+from harness.metrics.summary import comparable
 from harness.metrics.testable import Testable
 from harness.stats.mean_test import ALPHA, SEEDS_TO_LEND, difference_with_noise
 
@@ -38,7 +38,7 @@ def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> S
     lenders = [entry for entry in results.entries if lends_noise(entry) and entry.has(metric)]
     if not lenders or len(a.runs) > 1 or len(b.runs) > 1:
         return None
-    return seed_noise_of([testable(results.cohort, e.runs, metric) for e in (a, b, *lenders)])
+    return seed_noise_of([comparable(results.cohort, e.runs, metric) for e in (a, b, *lenders)])
 
 
 def seed_noise_of(gathered: Sequence[Testable | None]) -> SeedNoise:

@@ -7,6 +7,7 @@ from harness.analysis.pair_test import PairTest
 from harness.analysis.ranking import Ranking
 from harness.core.errors import counted
 from harness.core.records import Cohort
+from harness.core.splits import folds_of
 from harness.metrics import formatting
 from harness.stats.mean_test import measures_training_noise
 
@@ -56,6 +57,8 @@ def caveats(test: PairTest, a: Entry, b: Entry) -> list[str]:
 def about_the_cases(cohort: Cohort, test: PairTest, by_frame: PairTest | None) -> list[str]:
     """`by_frame` is the test with every frame taken as independent, for cases that are videos."""
     said = []
+    if test.test and folds_of(cohort.split):
+        said.append("The test doubles the variance, since the folds share training data.")
     if by_frame and cohort.patients:
         videos = counted(len(set(cohort.patients)), "video")
         if test.test:

@@ -11,9 +11,12 @@ from harness.core.splits import FOLD, folds_of
 from harness.metrics.declaration import Metric
 from harness.metrics.testable import Testable
 from harness.stats import binomial, mean_test
-from harness.stats.sides import TINY
+from harness.stats.sides import TINY, widened
 
 Interval = tuple[float, float]
+FOLD_WIDENING = 2
+"""In a cross-validation each case also trains the models that score the others. That can double the
+variance of a difference, which the cases alone do not show. scripts/simulate.py measures it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,14 @@ def testable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | 
         why.replace("patient", cohort.cluster) for why in (found.too_few, found.small)
     )
     return replace(found, too_few=too_few, small=small)
+
+
+def comparable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | None:
+    """Like `testable`, for a difference between two entries."""
+    found = testable(cohort, runs, metric)
+    if found is None or not folds_of(cohort.split):
+        return found
+    return replace(found, side=widened(found.side, FOLD_WIDENING), right_or_wrong=False)
 
 
 def summarise(

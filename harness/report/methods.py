@@ -8,7 +8,7 @@ from harness.analysis.board import Board
 from harness.core.errors import counted
 from harness.core.text import joined
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import testable
+from harness.metrics.summary import comparable
 from harness.report import citations
 from harness.report.content import Content
 from harness.views.headlines import shipped_notes
@@ -66,7 +66,7 @@ def _test_name(board: Board, metric: Metric) -> str:
     if metric.per_image:
         return "paired t-tests on per-image scores"
     ranked = [row.entry for row in board if row.entry.has(metric) and not row.entry.disqualified]
-    evidence = (testable(board.cohort, entry.runs, metric) for entry in ranked)
+    evidence = (comparable(board.cohort, entry.runs, metric) for entry in ranked)
     if all(each and each.right_or_wrong for each in evidence):
         return "exact McNemar tests"
     return f"paired t-tests on {'DeLong' if metric.test == 'DeLong' else 'per-case'} pseudo-values"

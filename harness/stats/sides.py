@@ -1,7 +1,7 @@
 """One entry's scores, reduced to their mean and the three sources of its uncertainty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -60,6 +60,15 @@ def mean_of(sides: Sequence[Side]) -> Side:
     ]
     by_seed = np.mean([side.by_seed for side in sides], axis=0)
     return Side(by_seed, parts, sum(side.units for side in sides), np.inf)
+
+
+def widened(side: Side, factor: float) -> Side:
+    """With that many times the variance over test cases."""
+    parts = [
+        Part(part.deviations * factor**0.5, part.residual_variance * factor, part.df)
+        for part in side.parts
+    ]
+    return replace(side, parts=parts)
 
 
 def from_cases(scores: np.ndarray, patients: Patients = None) -> Side:

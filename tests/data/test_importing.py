@@ -65,7 +65,7 @@ def test_kvasir_has_the_pinned_splits_and_fingerprints(real):
     for name in ("kvasir", "kvasir-official", "kvasir-pranet"):
         benchmark = open_benchmark(name)
         assert id_digest(benchmark.cohort().ids) == benchmark.spec.test_digest
-        assert benchmark.cohort().fingerprint == benchmark.spec.test_fingerprint
+        assert benchmark.cohort().fingerprint == benchmark.spec.fingerprints["test"]
 
 
 def test_a_copy_keeps_splits_subgroups_and_metric(real):
