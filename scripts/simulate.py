@@ -225,26 +225,27 @@ def suite(seeds: tuple[int, int], *sets: np.ndarray) -> Trial:
     return trial
 
 
-def refitted(*, alike: bool, widened: bool = True) -> Trial:
-    """Five folds of 200 cases, with a ridge regression fitted to each and scored on the rest.
+def refitted(folds: int, own: int, *, alike: bool = False, widened: bool = True) -> Trial:
+    """A cross-validation of 200 cases, in which a ridge regression is fitted for each fold.
 
-    Each method has ten features of its own. Alike methods share the informative ones, and so differ
-    only in how they were fitted, which is the hardest case for the test.
+    Both methods have ten features, and each has some of its own. If those tell nothing, the methods
+    are alike and differ only in how they were fitted.
     """
     cases, metric = 200, METRICS["dice"]
-    fold = np.arange(cases) % 5
-    split = "5-fold" if widened else "test"
+    fold = np.arange(cases) % folds
+    split = f"{folds}-fold" if widened else "test"
     cohort = Cohort("synthetic", split, "segmentation", "dice", "", [""] * cases)
 
     def trial(rng: Rng, gain: float) -> bool:
-        shared, *own = rng.normal(size=(3, cases, 10))
-        target = (shared if alike else shared + sum(own)).mean(axis=1) + rng.normal(0, 0.3, cases)
+        shared, extra = rng.normal(size=(cases, 10)), rng.normal(size=(2, cases, own))
+        signal = shared.sum(axis=1) + (0 if alike else extra.sum(axis=(0, 2)))
+        target = signal / 10 + rng.normal(0, 0.3, cases)
         entries = []
-        for features, bonus in zip(own, (gain, 0), strict=True):
+        for features, bonus in zip(extra, (gain, 0), strict=True):
             x, errors = np.hstack([shared, features]), np.empty(cases)
-            for held in (fold == number for number in range(5)):
+            for held in (fold == number for number in range(folds)):
                 fit = np.linalg.solve(
-                    x[~held].T @ x[~held] + np.eye(20), x[~held].T @ target[~held]
+                    x[~held].T @ x[~held] + np.eye(10 + own), x[~held].T @ target[~held]
                 )
                 errors[held] = x[held] @ fit - target[held]
             columns = {"dice": bonus + 1 / (1 + errors**2)}
@@ -274,8 +275,11 @@ SCENARIOS = [
     Scenario("Polyp suite, fixed weights", suite((1, 1), *POLYP), 0.07),
     Scenario("Polyp suite, 3 seeds a side", suite((3, 3), *POLYP), 0.07),
     Scenario("Polyp suite, 1 run against 3", suite((1, 3), *POLYP), 0.085),
-    Scenario("5 folds, refitted, methods that are alike", refitted(alike=True), 0.07),
-    Scenario("5 folds, refitted, methods that differ", refitted(alike=False), 0.07),
+    Scenario("2 folds, methods that are alike", refitted(2, 3, alike=True), 0.07),
+    Scenario("5 folds, methods that are alike", refitted(5, 10, alike=True), 0.07),
+    Scenario("5 folds, methods that differ", refitted(5, 10), 0.07),
+    Scenario("5 folds, methods that overfit", refitted(5, 50), 0.07),
+    Scenario("10 folds, methods that differ", refitted(10, 10), 0.07),
     Scenario("AUC, fixed weights", classifiers("auc", 1), 0.07),
     Scenario("AUC, 3 seeds a side", classifiers("auc", 3), 0.07),
     Scenario("AP by bootstrap, fixed weights", classifiers("ap", 1), 0.07),
@@ -291,8 +295,8 @@ SCENARIOS = [
     Scenario("Approximate: 12 images, lopsided differences", lopsided(size=12)),
     Scenario("Approximate: 40 images, lopsided differences", lopsided(size=40)),
     Scenario("Approximate: 1 run a side, with twice the shipped seed noise", borrowed_noise(2)),
-    Scenario("Not used: 5 folds as one test set, alike", refitted(alike=True, widened=False)),
-    Scenario("Not used: 5 folds as one test set, differing", refitted(alike=False, widened=False)),
+    Scenario("Not used: 2 folds as one test set", refitted(2, 3, alike=True, widened=False)),
+    Scenario("Not used: 5 folds that overfit, as one test set", refitted(5, 50, widened=False)),
     Scenario("Not used: Wilcoxon, lopsided differences", lopsided(wilcoxon=True)),
     Scenario("Not used: images alone, 3 seeds a side", pair((3, 3), naive=True)),
     Scenario("Not used: images alone, seed SD 1.6 points", pair((3, 3), naive=True, seed_sd=0.016)),

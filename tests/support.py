@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -12,7 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from harness.core.errors import HarnessError
 from harness.runner import bubblewrap
+from harness.runner.hub import download_hub_files
 
 SHAPE = (40, 56)
 COMMAND = [sys.executable, "-m", "harness"]
@@ -93,9 +96,9 @@ def photograph(mask, number):
     return Image.fromarray(np.dstack([red, pattern.repeat(8, 0).repeat(8, 1)]).astype(np.uint8))
 
 
-def write_distinct_photographs(folder, masks):
+def write_distinct_photographs(folder, masks, first=0):
     folder.mkdir(parents=True, exist_ok=True)
-    for number, (name, mask) in enumerate(masks.items()):
+    for number, (name, mask) in enumerate(masks.items(), first):
         photograph(mask, number).save(folder / f"{name}.png")
     return folder
 
@@ -120,3 +123,13 @@ def read_only(workspace, *words):
         pytest.skip("needs bubblewrap")
     mounts = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", workspace, workspace]
     return subprocess.run([*mounts, *COMMAND, *map(str, words)], capture_output=True, text=True)
+
+
+def need_hub_files(model):
+    """Without a network these tests skip, except in CI."""
+    try:
+        download_hub_files(model)
+    except HarnessError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("needs the Hugging Face Hub")

@@ -201,7 +201,9 @@ class LeakFinder:
         remarks = []
         if copies := copies_among(rest, counting):
             remarks.append(f"Copies under other IDs: {_pairs(copies)}.")
-        patients = {image.kin for image in counting} - {None}
+        own = {image.marks[0] for image in scored}  # no protocol trains on these
+        telling = [*counting, *(image for image in harmless if image.marks[0] in own)]
+        patients = {image.kin for image in telling} - {None}
         if kin := {image.id for image in rest if image.kin in patients}:
             whose = f"The {self.cohort.cluster}s of {counted(len(kin), 'image')}"
             remarks.append(f"{whose} are in the training data.")

@@ -58,7 +58,7 @@ def about_the_cases(cohort: Cohort, test: PairTest, by_frame: PairTest | None) -
     """`by_frame` is the test with every frame taken as independent, for cases that are videos."""
     said = []
     if test.test and folds_of(cohort.split):
-        said.append("The test doubles the variance, since the folds share training data.")
+        said.append("The folds share training data, so the test is widened, and is approximate.")
     if by_frame and cohort.patients:
         videos = counted(len(set(cohort.patients)), "video")
         if test.test:

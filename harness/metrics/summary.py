@@ -14,9 +14,6 @@ from harness.stats import binomial, mean_test
 from harness.stats.sides import TINY, widened
 
 Interval = tuple[float, float]
-FOLD_WIDENING = 2
-"""In a cross-validation each case also trains the models that score the others. That can double the
-variance of a difference, which the cases alone do not show. scripts/simulate.py measures it."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,18 @@ def testable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | 
 
 def comparable(cohort: Cohort, runs: Sequence[Run], metric: Metric) -> Testable | None:
     """Like `testable`, for a difference between two entries."""
-    found = testable(cohort, runs, metric)
-    if found is None or not folds_of(cohort.split):
+    found, folds = testable(cohort, runs, metric), len(folds_of(cohort.split))
+    if found is None or not folds:
         return found
-    return replace(found, side=widened(found.side, FOLD_WIDENING), right_or_wrong=False)
+    return replace(found, side=widened(found.side, fold_widening(folds)), right_or_wrong=False)
+
+
+def fold_widening(folds: int) -> float:
+    """Each case also trains the models that score the others, which the cases alone do not show.
+
+    This factor on the variance held the error rate in scripts/simulate.py's refitted models.
+    """
+    return 1 + 2 / folds
 
 
 def summarise(

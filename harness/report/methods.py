@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from harness.analysis.board import Board
 from harness.core.errors import counted
+from harness.core.splits import folds_of
 from harness.core.text import joined
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import comparable
@@ -37,6 +38,7 @@ def _data(content: Content) -> Iterator[Sentence]:
     patients = f" from {counted(len(set(cohort.patients)), 'patient')}" if cohort.patients else ""
     source = "an unofficial copy of" if setting.is_copy else "drawn from"
     text = f"We evaluated on the {cases}{patients} of the benchmark {cohort.benchmark}"
+    text += f", by {cohort.split} cross-validation" if folds_of(cohort.split) else ""
     text += f", {source} {setting.dataset}" if setting.dataset else ""
     yield Sentence(text, list(citations.entries(setting.citation)))
     yield Sentence(

@@ -49,8 +49,12 @@ def verify(path: Path) -> Verification:
         problem = f"{SCORES} does not fit {RECORD}: {first_problem(error)}"
         return Verification(record, [], [problem])
     runs = [run for entry in content.results.entries for run in entry.runs]
-    truth = content.results.task.truth_in(runs[0].columns)
-    of_scores = [f"{SCORES}, {p}" for r in runs for p in contradictions(content.cohort, r, truth)]
+    truths = {r.fingerprint: content.results.task.truth_in(r.columns) for r in reversed(runs)}
+    of_scores = [
+        f"{SCORES}, {p}"
+        for r in runs
+        for p in contradictions(content.cohort, r, truths[r.fingerprint])
+    ]
 
     due = documents(content, list(charts(content.board)), read(OVERLAYS))
     problems = []

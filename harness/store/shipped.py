@@ -28,7 +28,9 @@ class About:
 
 
 def benchmarks() -> list[str]:
-    return sorted(path.name for path in resources.SHIPPED_RUNS.glob("*") if path.is_dir())
+    return sorted(
+        {path.parent.name for path in resources.SHIPPED_RUNS.glob("*/*") if path.is_dir()}
+    )
 
 
 def about(benchmark: str) -> About:

@@ -34,7 +34,7 @@ def test_ranks_and_ranges(made, metric):
         ("weak", 3, [3, 3], 0),
         ("leaky", None, None, 50),
     ]
-    assert set(rows[0]["metrics"]) == {"dice", "jaccard", "hd95"}
+    assert set(rows[0]["metrics"]) == {"dice", "jaccard", "hd95", "pooled_dice", "pooled_jaccard"}
 
 
 def test_a_leaked_entry_is_scored_on_the_unseen_images(made):

@@ -9,7 +9,7 @@ from PIL import Image
 import harness
 from harness.benchmarks.benchmark import all_benchmarks, open_benchmark
 from harness.data.catalog import catalog, id_digest
-from harness.data.official import official_ids
+from harness.data.official import official_ids, official_splits
 from tests.support import disc
 
 
@@ -36,11 +36,11 @@ def test_sizes_are_known_without_data():
 def test_the_listed_ids_have_the_digests_on_record():
     for name, dataset in catalog().datasets.items():
         for split, known in dataset.splits.items():
-            members = official_ids(name if split == "all" else f"{name}/{split}")
+            members = official_splits(name).get(split) if split != "all" else official_ids(name)
             assert known.matches(members) if known.digest else members is None
     for name, spec in catalog().benchmarks.items():
         if spec.test_digest:
-            assert id_digest(official_ids(f"{name}/test")) == spec.test_digest
+            assert id_digest(official_splits(name)["test"]) == spec.test_digest
 
 
 @pytest.mark.parametrize(
@@ -128,12 +128,13 @@ def test_ph2_in_both_layouts(flat, run, shared, tmp_path):
             (mask if "lesion" in file else Image.new("1", (2, 2))).save(folder / file)
         lines.append(f"|| {name} ||          ||      {2 if number < 40 else number % 2} ||    0 |")
     (root / "PH2_dataset.txt").write_bytes("\r\n".join([*lines, "", "Legends:"]).encode())
-    run("data", "import", "ph2", root)
-    assert Counter(open_benchmark("ph2").cohort().groups["diagnosis"]) == {
+    assert "other sizes or contents" in run("data", "import", "ph2", root, status=2).err
+    run("data", "import", "ph2", root, "--as", "drawn")
+    assert Counter(open_benchmark("drawn").cohort().groups["diagnosis"]) == {
         "nevus": 160,
         "melanoma": 40,
     }
-    assert np.array_equal(harness.cases("ph2", "test")[5].read_mask(), disc(5, shape=(576, 768)))
+    assert np.array_equal(harness.cases("drawn", "test")[5].read_mask(), disc(5, shape=(576, 768)))
 
 
 def test_the_publishers_file_wins_over_converted_duplicates(run, tmp_path):

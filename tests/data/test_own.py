@@ -111,12 +111,24 @@ def test_test_masks_are_written_only_on_request(run, toy, tmp_path):
 
 @pytest.mark.parametrize(
     ("folders", "cause"),
-    [(["train", "test", "extra"], "case2 lie outside"), (["train", "val"], "No case")],
+    [(["train", "test", "extra"], "case2 lie outside"), (["train", "extra"], "case1 lie outside")],
 )
 def test_training_folders_never_become_test_cases(folders, cause, run, tmp_path):
     for number, folder in enumerate(folders):
         write_masks(tmp_path / "masks" / folder, {f"case{number}": disc(number)})
     assert cause in run("data", "add", "own", "--masks", tmp_path / "masks", status=2).err
+
+
+def test_with_only_train_and_val_the_latter_is_the_test_split(run, tmp_path):
+    masks = list(discs(30).items())
+    write_masks(tmp_path / "masks/train", dict(masks[:20]))
+    write_masks(tmp_path / "masks/val", dict(masks[20:]))
+    assert (
+        "double as the validation split"
+        in run("data", "add", "own", "--masks", tmp_path / "masks").err
+    )
+    assert {case.id for case in harness.cases("own", "test")} == set(dict(masks[20:]))
+    assert {case.id for case in harness.cases("own", "val")} < set(dict(masks[:20]))
 
 
 def test_adding_again_drops_nothing_unasked(run, toy, tmp_path):

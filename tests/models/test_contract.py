@@ -8,6 +8,7 @@ from harness.runner.child import build_model, select_output
 from harness.submission.loading import load_submission
 from harness.training.recipe import load_recipe, recipe_names
 from harness.training.reference import reference_models
+from tests.support import need_hub_files
 
 # A submission with its `--set` words: trainable parameters, and logits. Classifiers are built for
 # one class, which is one of the paper's networks.
@@ -49,6 +50,8 @@ VARIANTS = {
     "ca-net": (2_784_074, 2),
     "denseaspp": (35_365_762, 2),
     "fpn-convnext": (29_812_193, 1),
+    "dino-seg": (595_473, 1),
+    "dino-classifier": (332_545, 1),
     "ardt-densenet": (557_909, 1),
     "ardt-densenet transition_kernel=4": (972_629, 1),
     "ardt-densenet growth=72": (19_521_509, 1),
@@ -64,6 +67,8 @@ SIZES = {
     "ce-net": (64, 96),
     "inception-unet": (80, 112),
     "sa-unet": (64, 96),
+    "dino-seg": (28, 56),
+    "dino-classifier": (28, 56),
 }
 
 
@@ -74,11 +79,14 @@ def test_contract(variant):
     submission = load_submission(SUBMISSIONS / name, settings)
     model, size = submission.model, SIZES.get(name, (32, 64))
     args = model.args | ({"classes": 1} if model.classes else {})
+    need_hub_files(model)
     torch.manual_seed(0)
     network = build_model({"entry": model.entry, "args": args, "folders": submission.code_folders})
     assert sum(p.numel() for p in network.parameters() if p.requires_grad) == parameters
 
     for layer in network.modules():
+        if isinstance(layer, torch.nn.Linear) and not layer.weight.any():
+            layer.reset_parameters()  # at zero it would hide the input
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1  # with the initial statistics, a deep network's signal dies out
     first, second, third = torch.randn(3, 1, 3, *size)
@@ -87,7 +95,8 @@ def test_contract(variant):
         each.square().mean() for each in (output if isinstance(output, tuple) else [output])
     ).backward()
     for key, parameter in network.named_parameters():
-        assert parameter.grad is not None and parameter.grad.isfinite().all(), key
+        if parameter.requires_grad:
+            assert parameter.grad is not None and parameter.grad.isfinite().all(), key
     if isinstance(output, tuple) and model.select is None:
         assert submission.manifest.train["deep_supervision"]
 
@@ -110,7 +119,7 @@ def test_every_recipe_is_valid(name):
     submission = load_submission(SUBMISSIONS / name)
     recipes = {recipe: load_recipe(submission, recipe) for recipe in recipe_names(submission)}
     assert (recipes["standard"].epochs, recipes["short"].epochs) == (100, 12)
-    assert "paper" in recipes or name == "fpn-convnext"
+    assert "paper" in recipes or name.startswith(("fpn-", "dino-"))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from harness.analysis.loading import default_benchmarks, stored_benchmarks
 from harness.core import resources
 from harness.core.records import Run
 from harness.data.catalog import catalog
-from harness.metrics.segmentation import METRICS
 from harness.store import folders, shipped
+from harness.tasks.registry import task_of
 from tests.support import discs, mean_dice, row_of, rows, value, write_masks
 
 SHIPPED_DICE = {
@@ -48,17 +48,22 @@ def test_a_boards_runs_share_their_truth_metrics_and_recipe(name):
     assert len(found) == len(list((resources.SHIPPED_RUNS / name).glob("*/seed-*")))
     assert len({run.fingerprint for _, run in found}) == 1
     for cohort, run in found:
-        assert run.metric_versions == {key: METRICS[key].version for key in run.metric_versions}
+        metrics = task_of(cohort).metrics
+        assert run.metric_versions == {key: metrics[key].version for key in run.metric_versions}
+        assert run.title
         assert "latency_ms" not in run.provenance
         assert name != "ph2" or "diagnosis" not in cohort.groups
     trainings = [run.provenance["training"] for _, run in found if "training" in run.provenance]
+    trainings = [each for each in trainings if each["recipe"].startswith("board-")]
     for key in ("recipe_values", "input_size", "images"):
         assert all(each[key] == trainings[0][key] for each in trainings)
 
 
-def test_the_polyp_runs_have_the_pinned_fingerprint():
-    pinned = catalog().benchmarks["kvasir-pranet"].test_fingerprint
-    assert [run.fingerprint for _, run in shipped.runs("kvasir-pranet")] == [pinned] * 9
+@pytest.mark.parametrize("name", ["kvasir-pranet", "cvc-clinicdb", "cvc-colondb", "cvc-300", "ph2"])
+def test_the_runs_have_the_pinned_fingerprint(name):
+    pinned = catalog().benchmarks[name].fingerprints.get("test")
+    pinned = pinned or catalog().datasets[name].splits["test"].fingerprint
+    assert {run.fingerprint for _, run in shipped.runs(name)} == {pinned}
 
 
 def test_what_ships_stays_small():
@@ -88,7 +93,9 @@ def test_shipped_masks_are_scored_once_on_the_truth_that_is_here(run, toy, tmp_p
 def test_two_single_runs_are_also_tested_with_the_shipped_seed_noise(run, real):
     run("eval", real / "kvasir-pranet.zip", real / "kvasir-pranet-retrained.zip")
     verdict = run("compare", "kvasir-pranet", "kvasir-pranet-retrained", "--json").json
-    spreads = [row["metrics"]["dice"]["sd_seeds"] for row in run("board", "--json").json]
+    spreads = [
+        r["metrics"]["dice"]["sd_seeds"] for r in run("board", "--json").json if r["seeds"] > 2
+    ]
     noise = verdict["seed_noise"]
     assert noise["sd"] == pytest.approx(np.mean([sd**2 for sd in spreads if sd]) ** 0.5)
     assert noise["ci"][0] < verdict["ci"][0] < verdict["ci"][1] < noise["ci"][1]
@@ -98,7 +105,7 @@ def test_two_single_runs_are_also_tested_with_the_shipped_seed_noise(run, real):
 def test_the_shipped_board_needs_no_data_and_is_as_documented(run):
     rows = run("board", "-b", "kvasir-pranet", "--json").json
     means = {row["submission"]: row["metrics"]["dice"]["value"] for row in rows}
-    assert means == pytest.approx(SHIPPED_DICE, abs=5e-5)
+    assert {name: means[name] for name in SHIPPED_DICE} == pytest.approx(SHIPPED_DICE, abs=5e-5)
     assert all("shipped" in row["marks"] and row["rank"] for row in rows)
     assert BUDGET in " ".join(run("board", "-b", "kvasir-pranet").out.split())
 

@@ -101,7 +101,9 @@ def test_a_bootstrap_of_a_mean_finds_the_same_variances():
     scores = rng.random(50) + rng.normal(0, 0.2, (3, 50))
     drawn = scores[:, rng.integers(50, size=(20_000, 50))].mean(axis=2)
     exact, resampled = from_cases(scores), from_bootstrap(scores.mean(axis=1), drawn, 50)
-    assert resampled.residual_variance == pytest.approx(exact.residual_variance, rel=0.03)
+    assert resampled.parts[0].residual_variance == pytest.approx(
+        exact.parts[0].residual_variance, rel=0.03
+    )
     assert mean(resampled).se == pytest.approx(mean(exact).se, rel=0.02)
 
 

@@ -11,7 +11,7 @@ def test_error_rate(scenario):
     trials = 150 if scenario.name.startswith("AP") else 400
     false = rate(scenario, trials, 0)
     if scenario.limit is None:
-        assert false > (0.15 if scenario.name.startswith("Not used") else 0.05)
+        assert false > (0.08 if scenario.name.startswith("Not used") else 0.05)
     else:  # so few trials can only show a rate that is clearly over the limit
         assert false <= stats.binom.ppf(0.95, trials, scenario.limit) / trials
         if "positive images" not in scenario.name:  # so few patients can show next to nothing
