@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from harness.core import log
 from harness.core.errors import HarnessError
 from harness.core.splits import folds_of, split_name
 
@@ -14,8 +16,10 @@ if TYPE_CHECKING:
     from harness.analysis.suite_board import SuiteBoard
     from harness.benchmarks.suites import Suite
     from harness.data.case import Case
-    from harness.evaluation.evaluate import Evaluation
+    from harness.evaluation.in_memory import BatchScores
     from harness.evaluation.options import OtherSeeds
+    from harness.evaluation.outcomes import Evaluations
+    from harness.reports.report import Report
 
 
 def evaluate(
@@ -33,19 +37,22 @@ def evaluate(
     source: str | None = None,
     metrics: Sequence[str] = (),
     force: bool = False,
+    store: bool = True,
+    quiet: bool = False,
     other_seeds: "OtherSeeds | None" = None,
     **settings: Any,
-) -> "list[Evaluation]":
+) -> "Evaluations":
     """Scores and stores a submission, and returns one result for each benchmark and seed.
 
     The submission is a path, as for `harness eval`, or a live `nn.Module` or predict function.
     A live one needs `name`, and takes the keys of a manifest's [model] table, such as `size`,
     `mean` and `std`, as keywords. For a path, keywords replace the manifest's top-level keys.
+    With `store=False` the scores are only returned, and with `quiet=True` nothing is printed.
     """
-    from harness.core.log import warn
-    from harness.evaluation.evaluate import Failure, evaluate_all
+    from harness.evaluation.evaluate import evaluate_all
     from harness.evaluation.live_model import evaluate_live
     from harness.evaluation.options import Options
+    from harness.evaluation.outcomes import Evaluations, Failure
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
 
@@ -59,19 +66,66 @@ def evaluate(
         metrics=metrics,
         run=RunSettings(device, isolate),
         force=force,
+        store=store,
         other_seeds=other_seeds,
     )
-    if callable(submission):
-        evaluations = evaluate_live(submission, name, settings, options)
-    else:
-        loaded = load_submission(Path(submission), name=name, **settings)
-        outcomes = list(evaluate_all([loaded], options))
-        if failures := [str(outcome.error) for outcome in outcomes if isinstance(outcome, Failure)]:
-            raise HarnessError("\n".join(failures))
-        evaluations = [each for entry in outcomes if isinstance(entry, list) for each in entry]
-    for warning in dict.fromkeys(w for each in evaluations for w in each.run.warnings):
-        warn(warning)
-    return evaluations
+    with log.quiet() if quiet else nullcontext():
+        if callable(submission):
+            made = evaluate_live(
+                submission, name or (None if store else "model"), settings, options
+            )
+        else:
+            loaded = load_submission(Path(submission), name=name, **settings)
+            outcomes = list(evaluate_all([loaded], options))
+            if failures := [str(each.error) for each in outcomes if isinstance(each, Failure)]:
+                raise HarnessError("\n".join(failures))
+            made = [each for entry in outcomes if isinstance(entry, list) for each in entry]
+        for warning in dict.fromkeys(w for each in made for w in each.run.warnings):
+            log.warn(warning)
+    return Evaluations(made)
+
+
+def score(
+    prediction: Any,
+    truth: Any,
+    metrics: str | Sequence[str] = (),
+    *,
+    activation: Literal["sigmoid", "softmax"] | None = None,
+    classes: Sequence[str] = (),
+) -> "BatchScores":
+    """Scores one batch of arrays or tensors, as `evaluate` would. It needs no workspace.
+
+    Masks are N × H × W, N × C × H × W with the lesion in the last of one or two channels, or a list
+    of images. They hold booleans, probabilities or bytes, or logits if `activation` is given. With
+    `classes`, the prediction is N × classes, and the truth is that or each case's class number.
+    Add the results of several batches with `+` or `sum`.
+    """
+    from harness.evaluation.in_memory import score_batch
+
+    keys = [metrics] if isinstance(metrics, str) else metrics
+    return score_batch(prediction, truth, keys, classes, activation)
+
+
+def choose(
+    paths: Sequence[str | os.PathLike[str]],
+    benchmark: str,
+    *,
+    metric: str | None = None,
+    trained_on: str | Sequence[str] | None = None,
+    device: str = "auto",
+    isolate: bool = True,
+) -> "SuiteBoard":
+    """Ranks checkpoints on the validation split, best first, and stores nothing.
+
+    `paths` are a model's folder and then its files of weights, or else folders of predictions.
+    """
+    from harness.analysis.checkpoint_choice import rank_checkpoints
+    from harness.evaluation.options import Options
+    from harness.runner.settings import RunSettings
+
+    declared = [trained_on] if isinstance(trained_on, str) else trained_on
+    options = Options(trained_on=declared, run=RunSettings(device, isolate))
+    return rank_checkpoints(list(map(Path, paths)), benchmark, options, metric)
 
 
 def compare(
@@ -138,6 +192,38 @@ def board(
             "`harness report` writes a table of several."
         )
     return suite_board(load_suite(suite, split), metric, subgroup, over)
+
+
+def report(
+    output: str | os.PathLike[str],
+    benchmark: str | None = None,
+    names: Sequence[str] = (),
+    *,
+    paper: str | os.PathLike[str] | None = None,
+    metric: str | None = None,
+    columns: Sequence[str] = (),
+    shipped: bool = False,
+    images: bool | None = None,
+    cases: Sequence[str] = (),
+    split: str = "test",
+    folds: int | None = None,
+) -> "Report":
+    """Writes tables, methods, citations and figures to a folder, as `harness report` does.
+
+    The tables are those of the TOML file `paper` or else one, of the named entries or your own.
+    """
+    from harness.reports.report import make_report
+    from harness.reports.scaffold import first_paper
+
+    split = split_name(split, folds)
+    if paper is None:
+        text = first_paper(benchmark, names, metric, columns, split, shipped)
+        return make_report(Path(output), text, images, cases)
+    if benchmark or names or metric or columns or shipped or split != "test":
+        raise HarnessError(
+            f"{paper} chooses the benchmarks, entries and columns. Change them there."
+        )
+    return make_report(Path(output), Path(paper), images, cases)
 
 
 def cases(benchmark: str, split: str = "train") -> "list[Case]":

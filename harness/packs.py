@@ -21,7 +21,7 @@ from harness.store import database, folders
 from harness.store.checking import KnownLeak, contradictions
 from harness.store.entries import find_named
 from harness.store.histories import key_of
-from harness.store.pack_file import Packed, read_pack, write_pack
+from harness.store.pack_file import Packed, write_pack
 from harness.store.predictions import has_predictions
 from harness.submission.manifest import SLUG
 from harness.tasks.registry import task_of
@@ -68,14 +68,15 @@ def pack(
     return len(packed)
 
 
-def import_pack(path: Path, rename: str | None = None, merge: bool = False) -> list[Arrival]:
-    """`merge` lets runs join an imported entry that has a history of its own."""
-    runs = read_pack(path)
+def import_runs(
+    runs: Sequence[Packed], path: Path, rename: str | None = None, merge: bool = False
+) -> list[Arrival]:
+    """Those of the file at `path`. `merge` lets them join an imported entry with other runs."""
     if rename is not None and not SLUG.fullmatch(rename):
         raise HarnessError(f"'{rename}' cannot be a name. Use letters, digits, '.', '_' and '-'.")
     if rename and len(names := sorted({each.run.submission for each in runs})) > 1:
         raise HarnessError(
-            f"--as names one entry, but {path} has {listed(names)}. Pack them apart."
+            f"--as names one entry, but {path} has {listed(names)}. Choose one with --only NAME."
         )
     with lock("import"):
         entries: dict[tuple[str, str, str], list[Packed]] = defaultdict(list)

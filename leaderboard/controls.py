@@ -63,7 +63,11 @@ def scope(subgroups: bool = False) -> Scope:
 
 def entry(board: Board, label: str = "Entry", name: str = "entry", unlike: str = "") -> str:
     """The best entry by default, and never the one that it is to be `unlike`."""
-    names = {row.submission: row.submission for row in board if row.submission != unlike}
+    names = {
+        row.submission: board.results.titles[row.submission]
+        for row in board
+        if row.submission != unlike
+    }
     if not names:
         need = "A comparison needs a second entry" if unlike else "No entry is"
         raise HarnessError(

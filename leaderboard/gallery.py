@@ -79,4 +79,4 @@ def _scores(cohort: Cohort, entry: Entry, metric: Metric, position: int) -> Html
     value = formatting.score(case_scores(entry, metric)[position], unit)
     score = tag("span", f"{unit.label} {value} {formatting.score_unit(unit)}")
     details = (tag("small", line) for line in task_of(cohort).remarks(entry.runs, position, metric))
-    return tag("div", tag("b", entry.name), score, *details)
+    return tag("div", tag("b", entry.title), score, *details)

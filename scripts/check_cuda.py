@@ -28,8 +28,9 @@ from torch.nn import functional
 from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.records import Run
-from harness.evaluation.evaluate import Failure, evaluate_all
+from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
+from harness.evaluation.outcomes import Failure
 from harness.runner.child import build_model, load_weights
 from harness.runner.settings import RunSettings
 from harness.store import folders

@@ -23,8 +23,9 @@ from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.resources import SHIPPED_RUNS
 from harness.core.workspace import lock, write_atomically
-from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
+from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
+from harness.evaluation.outcomes import Evaluation, Failure
 from harness.metrics.prediction import Prediction
 from harness.store import folders, shipped
 from harness.store.predictions import kept_predictions

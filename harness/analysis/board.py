@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import mean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.analysis import subsets, verdict_text
 from harness.analysis.entries import Entry, Results
 from harness.analysis.pair_test import pair_test
 from harness.analysis.ranking import Ranking, rank
 from harness.core.records import Cohort
+from harness.core.result import Result, flattened
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary, summarise
+
+if TYPE_CHECKING:
+    from harness.analysis.suite_board import SuiteRow
 
 MARKS = {
     "leaked": "trained on scored images, so not ranked",
@@ -48,7 +52,7 @@ class BoardRow:
 
 
 @dataclass(frozen=True, repr=False)
-class Board:
+class Board(Result):
     results: Results
     """Narrowed to the subgroup, if there is one."""
     metric: Metric
@@ -94,6 +98,7 @@ class Board:
         return [
             {
                 "submission": row.submission,
+                "title": row.entry.title,
                 "benchmark": self.cohort.benchmark,
                 "split": self.cohort.split,
                 "synthetic": self.cohort.synthetic,
@@ -116,10 +121,31 @@ class Board:
             for row in self
         ]
 
+    def records(self) -> list[dict[str, Any]]:
+        records = []
+        for row in self:
+            low, high = row.summaries[self.metric.key].ci or (None, None)
+            scores = {key: summary.value for key, summary in row.summaries.items()}
+            records.append(
+                standing_of(row, row.entry.title) | scores | {"ci_low": low, "ci_high": high}
+            )
+        return records
+
+    def to_dict(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: each entry's score."""
+        return flattened({r.submission: r.summaries[self.metric.key].value for r in self}, prefix)
+
     def _summary(self, row: BoardRow, metric: Metric) -> Summary:
         return row.summaries.get(metric.key) or summarise(
             self.cohort, row.entry.runs, metric, interval=metric.test != "bootstrap"
         )
+
+
+def standing_of(row: "BoardRow | SuiteRow", title: str) -> dict[str, Any]:
+    best, worst = row.rank_range or (None, None)
+    ranks = {"rank": row.rank, "rank_best": best, "rank_worst": worst}
+    facts = {"seeds": row.seeds, "tries": row.tries, "marks": "; ".join(row.marks)}
+    return {"submission": row.submission, "title": title} | ranks | facts
 
 
 def board(

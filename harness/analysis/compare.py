@@ -13,6 +13,7 @@ from harness.analysis.ranking import rank
 from harness.analysis.seed_noise import SeedNoise, borrow_seed_noise
 from harness.core.errors import HarnessError, counted
 from harness.core.records import Cohort
+from harness.core.result import Result, flattened
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.stats.mean_test import SEEDS_TO_LEND, measures_training_noise
@@ -22,7 +23,7 @@ from harness.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Verdict(PairTest):
+class Verdict(PairTest, Result):
     """The main test, which this extends, and all that is said around it."""
 
     a: str
@@ -33,6 +34,7 @@ class Verdict(PairTest):
     """Scored images in each side's training data; None where that is undeclared."""
     marks: tuple[list[str], list[str]] = ([], [])
     """Each side's, as on the board."""
+    titles: tuple[str, str] = ("", "")
     sentence: str
     notes: list[str] = field(default_factory=list)
     seed_noise: SeedNoise | None = None
@@ -59,10 +61,20 @@ class Verdict(PairTest):
     def __repr__(self) -> str:
         return self.sentence
 
+    def records(self) -> list[dict[str, Any]]:
+        """The main test, then the other metrics' and the subgroups'."""
+        place = {"benchmark": self.cohort.benchmark}
+        return [place | test.record() for test in (self, *self.secondary, *self.subgroups)]
+
+    def to_dict(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: the numbers of the main test."""
+        return flattened(self.record(), prefix)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "a": self.a,
             "b": self.b,
+            "titles": list(self.titles),
             "benchmark": self.cohort.benchmark,
             "split": self.cohort.split,
             "synthetic": self.cohort.synthetic,
@@ -154,6 +166,7 @@ def _bare(
         seeds=(len(a.runs), len(b.runs)),
         leaked=(a.leak.count if a.leak else None, b.leak.count if b.leak else None),
         marks=(marks(a), marks(b)),
+        titles=(a.title, b.title),
         sentence=" ".join(said),
         frames_p=by_frame.p if by_frame and by_frame.test else None,
     )

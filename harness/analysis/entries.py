@@ -1,7 +1,9 @@
 """The comparable entries of one benchmark: all that boards, verdicts and reports are made from."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +38,11 @@ class Entry:
     """Why it cannot."""
     equals_truth: bool = False
     """Its predictions are a copy of the ground truth."""
+
+    @property
+    def title(self) -> str:
+        """Its manifest's or, without one, its name."""
+        return self.runs[-1].title or self.name
 
     @property
     def leaked(self) -> bool:
@@ -88,6 +95,10 @@ class Results:
     def metrics(self) -> Mapping[str, Metric]:
         return self.task.metrics
 
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        return distinct_titles({entry.name: entry.title for entry in self.entries})
+
     def metric(self, key: str | None = None) -> Metric:
         """The named metric, or the one that the benchmark ranks by."""
         return self.task.metric(key or self.cohort.ranked_by)
@@ -108,3 +119,9 @@ class Results:
         if name in self.set_aside:
             raise HarnessError(self.set_aside[name])
         raise unknown(f"entry on {self.cohort.benchmark}", name, (e.name for e in self.entries))
+
+
+def distinct_titles(titles: Mapping[str, str]) -> dict[str, str]:
+    """By name. Where two entries have one title, each is followed by its name."""
+    counts = Counter(titles.values())
+    return {n: t if counts[t] == 1 or t == n else f"{t} ({n})" for n, t in titles.items()}

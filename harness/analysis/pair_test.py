@@ -67,6 +67,13 @@ class PairTest:
             return "better" if (self.difference > 0) == self.metric.higher_is_better else "worse"
         return "equivalent" if self.within_margin else "inconclusive"
 
+    def record(self) -> dict[str, Any]:
+        (a, b), (low, high) = (pair or (None, None) for pair in (self.values, self.ci))
+        about = {"metric": self.metric.key, "subgroup": self.subgroup, "n": self.n}
+        sizes = {"a": a, "b": b, "difference": self.difference, "ci_low": low, "ci_high": high}
+        outcome = {"p": self.p, "p_adjusted": self.p_adjusted, "verdict": self.verdict}
+        return {**about, **sizes, **outcome, "approximate": self.approximate}
+
     def to_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in PairTest.__dataclass_fields__}
         plain = {name: list(v) if isinstance(v, tuple) else v for name, v in fields.items()}

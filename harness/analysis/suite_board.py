@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from harness.analysis.board import MARKS, Board, BoardRow, board
+from harness.analysis.board import MARKS, Board, BoardRow, board, standing_of
 from harness.analysis.pair_test import UNDEFINED
 from harness.analysis.ranking import Ranking, rank_evidence
 from harness.analysis.suite_results import SuiteResults
 from harness.core.records import Cohort
+from harness.core.result import Result, flattened
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary, summarise_evidence
@@ -26,6 +27,10 @@ class SuiteRow:
     """Its row on the board of each set that it has."""
 
     @property
+    def title(self) -> str:
+        return next(iter(self.sets.values())).entry.title
+
+    @property
     def seeds(self) -> int:
         return min(row.seeds for row in self.sets.values())
 
@@ -39,7 +44,7 @@ class SuiteRow:
 
 
 @dataclass(frozen=True, repr=False)
-class SuiteBoard:
+class SuiteBoard(Result):
     results: SuiteResults
     metric: Metric
     ranked_on: list[str]
@@ -77,12 +82,25 @@ class SuiteBoard:
             lines.append(f"{row.rank or '–':>3}  {score:>6}  {row.submission}")
         return "\n".join(lines)
 
+    def records(self) -> list[dict[str, Any]]:
+        return [
+            standing_of(row, row.title)
+            | {"mean": row.mean.value if row.mean else None}
+            | {key: each.summaries[self.metric.key].value for key, each in row.sets.items()}
+            for row in self
+        ]
+
+    def to_dict(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: each entry's mean."""
+        return flattened({row.submission: row.mean.value for row in self if row.mean}, prefix)
+
     def to_json(self) -> list[dict[str, Any]]:
         cohort = self.cohort
         each = {key: {r["submission"]: r for r in b.to_json()} for key, b in self.boards.items()}
         return [
             {
                 "submission": row.submission,
+                "title": row.title,
                 "benchmark": cohort.benchmark,
                 "split": cohort.split,
                 "synthetic": cohort.synthetic,

@@ -1,8 +1,8 @@
 """The entries of a suite: those of each of its sets, and their mean over several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.analysis.entries import Entry, Results
 from harness.analysis.loading import NoRuns, load_results
@@ -13,7 +13,7 @@ from harness.core.records import Cohort
 from harness.core.splits import check_split, split_option
 from harness.core.text import joined
 from harness.metrics.declaration import Metric
-from harness.metrics.summary import testable
+from harness.metrics.summary import comparable
 from harness.metrics.testable import Testable, of_suite
 from harness.store import shipped
 
@@ -44,6 +44,14 @@ class SuiteResults:
         """By set, on those that it has."""
         pairs = ((key, entry) for key, results in self.sets.items() for entry in results.entries)
         return {key: entry for key, entry in pairs if entry.name == name}
+
+    def of_only(self, names: Collection[str]) -> "SuiteResults":
+        """These entries alone, on every set."""
+        sets = {
+            key: replace(results, entries=[e for e in results.entries if e.name in names])
+            for key, results in self.sets.items()
+        }
+        return replace(self, sets=sets)
 
     def check_has(self, name: str) -> None:
         if not self.entries_of(name):
@@ -89,7 +97,7 @@ class SuiteResults:
     def evidence(self, name: str, over: Sequence[str], metric: Metric) -> Testable | None:
         """Of an entry that has a mean. None where the metric is undefined on one of the sets."""
         entries = self.entries_of(name)
-        each = {key: testable(self.sets[key].cohort, entries[key].runs, metric) for key in over}
+        each = {key: comparable(self.sets[key].cohort, entries[key].runs, metric) for key in over}
         defined = {key: evidence for key, evidence in each.items() if evidence}
         return of_suite(defined) if len(defined) == len(over) else None
 

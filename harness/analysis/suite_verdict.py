@@ -27,6 +27,10 @@ class SuiteVerdict(Verdict):
     """The sets in that mean."""
     benchmarks: list[Verdict] = field(default_factory=list)
 
+    def records(self) -> list[dict[str, Any]]:
+        main, *others = super().records()
+        return [main, *(each.records()[0] for each in self.benchmarks), *others]
+
     def to_json(self) -> dict[str, Any]:
         each = [verdict.to_json() for verdict in self.benchmarks]
         return super().to_json() | {"over": self.over, "benchmarks": each}
@@ -72,6 +76,7 @@ def compare_on_suite(
         seeds=(len(first.runs), len(second.runs)),
         leaked=(_leaked(each, 0), _leaked(each, 1)),
         marks=(_marks(each, 0), _marks(each, 1)),
+        titles=(first.title, second.title),
         sentence=" ".join(filter(None, said)),
         seed_noise=_seed_noise(results, a, b, used, chosen) if test.significant else None,
         secondary=_secondary(results, a, b, used, chosen),

@@ -19,8 +19,9 @@ def demo(
     from harness.cli.ranking import print_tables, print_verdict, table_of
     from harness.core.resources import SUBMISSIONS
     from harness.data.synthetic import ensure_demo
-    from harness.evaluation.evaluate import Failure, evaluate_all
+    from harness.evaluation.evaluate import evaluate_all
     from harness.evaluation.options import Options
+    from harness.evaluation.outcomes import Failure
     from harness.submission.loading import load_submission
 
     ensure_demo()

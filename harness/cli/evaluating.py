@@ -11,9 +11,15 @@ from harness.cli import console
 from harness.cli import options as o
 from harness.cli.garbage import seldom_collecting
 from harness.cli.outcomes import report
+from harness.cli.ranking import MetricOption
 from harness.core import log
 from harness.core.errors import HarnessError, counted
 from harness.core.splits import split_name
+
+TrainedOn = Annotated[
+    list[str] | None,
+    typer.Option(help="Training data, such as kvasir/train, or 'none'. Repeatable."),
+]
 
 
 class Template(StrEnum):
@@ -33,13 +39,11 @@ def evaluate(
     name: Annotated[
         str | None, typer.Option(help="Default: the manifest's, or the file's.")
     ] = None,
+    title: Annotated[str | None, typer.Option(help="How tables and pages call it.")] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**62, help="The training seed of these predictions.")
     ] = None,
-    trained_on: Annotated[
-        list[str] | None,
-        typer.Option(help="Training data, such as kvasir/train, or 'none'. Repeatable."),
-    ] = None,
+    trained_on: TrainedOn = None,
     split: o.Split = "test",
     folds: o.Folds = None,
     recipe: o.Recipe = None,
@@ -83,8 +87,8 @@ def evaluate(
     as_json: o.Json = False,
 ) -> None:
     """Score submissions, store the results, and say where each stands."""
-    from harness.evaluation.evaluate import Failure
     from harness.evaluation.options import Options
+    from harness.evaluation.outcomes import Failure
     from harness.jobs.spread import Machines, evaluate_spread
     from harness.runner.settings import RunSettings
     from harness.submission.loading import load_submission
@@ -103,6 +107,7 @@ def evaluate(
         other_seeds=other_seeds,
     )
     keys = {
+        "title": title,
         "lesion_values": lesion_values,
         "scale": scale,
         "invert": invert,
@@ -123,6 +128,33 @@ def evaluate(
             unreadable.append(Failure(str(path), HarnessError(str(error))))
     machines = Machines(device, slurm, sbatch or ())
     report(chain(unreadable, evaluate_spread(submissions, options, machines)), as_json)
+
+
+def choose(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(help="A model and then its checkpoints, or folders of predictions."),
+    ],
+    benchmark: Annotated[str, typer.Option("--benchmark", "-b", help="Or a suite.")],
+    metric: MetricOption = None,
+    trained_on: TrainedOn = None,
+    device: o.Device = "auto",
+    isolation: o.Isolation = True,
+    as_json: o.Json = False,
+) -> None:
+    """Rank checkpoints on the validation split. Nothing is stored, and no try is spent."""
+    from harness import api
+    from harness.cli.ranking import print_tables
+    from harness.views.suites import choice_table
+
+    settings: dict = {"trained_on": trained_on or None, "device": device, "isolate": isolation}
+    ranked = api.choose(paths, benchmark, metric=metric, **settings)
+    if as_json:
+        console.print_json(ranked.records())
+    else:
+        print_tables([choice_table(ranked)])
+    if not ranked.ranking.names:
+        raise HarnessError("No checkpoint could be ranked.")
 
 
 def check(

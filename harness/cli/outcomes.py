@@ -9,7 +9,7 @@ from harness.cli import console
 from harness.core import log
 
 if TYPE_CHECKING:
-    from harness.evaluation.evaluate import Evaluation, Failure
+    from harness.evaluation.outcomes import Evaluation, Failure
 
 
 def report(outcomes: Iterable["list[Evaluation] | Failure"], as_json: bool) -> None:

@@ -200,11 +200,14 @@ def table_of(board: "Board | SuiteBoard", paper: bool = False) -> "Table":
     from harness.views.boards import board_table
     from harness.views.suites import suite_table
 
-    return board_table(board, paper=paper) if isinstance(board, Board) else suite_table(board)
+    if isinstance(board, Board):
+        return board_table(board, paper=paper)
+    return suite_table(board, paper=paper)
 
 
 def print_tables(tables: list["Table"], output: Format = Format.table) -> None:
     from harness.views import formats
+    from harness.views.latex import to_latex
 
     if output is Format.csv:
         print(formats.to_csv(*tables), end="")
@@ -214,5 +217,5 @@ def print_tables(tables: list["Table"], output: Format = Format.table) -> None:
                 console.say()
             formats.print_table(table, console.out)
     else:
-        write = formats.to_latex if output is Format.latex else formats.to_markdown
+        write = to_latex if output is Format.latex else formats.to_markdown
         print("\n".join(map(write, tables)), end="")

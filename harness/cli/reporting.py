@@ -10,50 +10,82 @@ from harness.cli import options as o
 from harness.cli.ranking import MetricOption
 from harness.core import log
 from harness.core.errors import HarnessError, counted
+from harness.core.splits import split_name
+from harness.core.text import joined
 
 _MOST_PROBLEMS = 40
 
 
-def report(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
-    names: Annotated[list[str] | None, typer.Argument(help="Entries. Default: all.")] = None,
+Names = Annotated[list[str] | None, typer.Argument(help="Entries. Default: your own.")]
+Shipped = Annotated[bool, typer.Option("--shipped", help="Add all the shipped entries.")]
+
+
+def paper(
+    file: Annotated[Path, typer.Argument(help="The TOML file to write, such as paper.toml.")],
+    names: Names = None,
     benchmark: o.Benchmark = None,
     metric: MetricOption = None,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option("--column", metavar="METRIC", help="Choose the other columns. Repeatable."),
+    columns: o.Columns = None,
+    shipped: Shipped = False,
+    split: o.Split = "test",
+    folds: o.Folds = None,
+) -> None:
+    """Start a file that describes a paper's tables, to edit and give to `harness report`."""
+    from harness.core.outputs import write_output
+    from harness.reports.scaffold import first_paper
+
+    if file.suffix.lower() != ".toml" or file.exists():
+        raise HarnessError(f"{file} must be a new file that ends in .toml, such as paper.toml.")
+    split = split_name(split, folds)
+    text = first_paper(benchmark, names or (), metric, columns or (), split, shipped)
+    write_output(file, text.encode())
+    console.say(f"Wrote {file}. Edit it, then run: harness report --paper {file} -o results")
+
+
+def report(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    names: Names = None,
+    benchmark: o.Benchmark = None,
+    paper: Annotated[
+        Path | None, typer.Option(help="The tables, as a file that `harness paper` starts.")
     ] = None,
+    metric: MetricOption = None,
+    columns: o.Columns = None,
+    shipped: Shipped = False,
     images: Annotated[
         bool | None,
         typer.Option(
             "--images/--no-images",
-            help="Add a grid of the data set's images and outlines. Default: only if synthetic.",
+            help="Add a figure of the data set's images and masks. Default: only if synthetic.",
             show_default=False,
         ),
     ] = None,
+    cases: Annotated[
+        list[str] | None,
+        typer.Option("--case", metavar="ID", help="An image for that figure. Repeatable."),
+    ] = None,
     split: o.Split = "test",
+    folds: o.Folds = None,
 ) -> None:
     """Write tables, methods, citations and figures for a paper, with the scores behind them."""
-    from harness.benchmarks.benchmark import all_benchmarks
-    from harness.report.content import gather
-    from harness.report.overlays import drawable_runs
-    from harness.report.tables import main_table
-    from harness.report.writing import write_report
-    from harness.views.formats import print_table
+    from harness import api
+    from harness.cli.ranking import print_tables
 
-    if output.exists() and not output.is_dir():
-        raise HarnessError(f"{output} is a file. Give -o a folder.")
-    content = gather(benchmark, names or (), metric, columns or (), split)
-    cohort, possible = content.cohort, bool(drawable_runs(content.board))
-    with_images = cohort.synthetic and possible if images is None else images
-    files = write_report(content, output, with_images)
-    print_table(main_table(content.board), console.out)
-    console.say(f"\nWrote {counted(len(files), 'file')} to {output}. Open report.html there.")
-    if images and not cohort.synthetic:
-        terms = all_benchmarks()[cohort.benchmark].about.terms
-        log.warn(f"The report shows images of {cohort.benchmark}. Check its terms: {terms}.")
-    elif images is None and possible and not cohort.synthetic:
-        log.note("It holds no image or mask of the data set; --images adds an overlay grid.")
+    made = api.report(
+        output,
+        benchmark,
+        names or (),
+        paper=paper,
+        metric=metric,
+        columns=columns or (),
+        shipped=shipped,
+        images=images,
+        cases=cases or (),
+        split=split,
+        folds=folds,
+    )
+    print_tables(made.tables)
+    console.say(f"\n{made}")
 
 
 def verify(
@@ -64,7 +96,7 @@ def verify(
     from importlib.metadata import version
 
     from harness.metrics.formatting import place
-    from harness.report import verifying
+    from harness.reports import verifying
 
     result = verifying.verify(path)
     record, problems = result.record, result.problems
@@ -78,10 +110,12 @@ def verify(
         if len(problems) > _MOST_PROBLEMS:
             console.say("  --json lists the rest.")
     else:
-        runs = counted(sum(len(entry.runs) for entry in record.entries), "run")
+        sets = record.sets.values()
+        runs = counted(sum(len(entry.runs) for each in sets for entry in each.entries), "run")
+        places = joined([place(each.sample) for each in sets if each.entries])
         console.say(
             f"Verified: {counted(len(result.recomputed), 'file')} recomputed from {runs} on "
-            f"{counted(len(record.sample.ids), 'image')} of {place(record.sample)}.",
+            f"{places}.",
             "bold",
         )
         console.say(verifying.PROVES)

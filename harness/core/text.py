@@ -12,6 +12,10 @@ def plain(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
 def inert(value: T) -> T | str:
     """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
     if not isinstance(value, str):

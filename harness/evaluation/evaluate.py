@@ -3,9 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
 from harness.benchmarks.benchmark import Benchmark
 from harness.core.errors import HarnessError, listed
@@ -14,64 +12,19 @@ from harness.core.records import Cohort, Run
 from harness.core.workspace import is_read_only
 from harness.evaluation.benchmark_choice import Target, choose_targets
 from harness.evaluation.options import Options
+from harness.evaluation.outcomes import Evaluation, Failure
 from harness.evaluation.plan import plan
 from harness.evaluation.planned_run import PlannedRun
-from harness.evaluation.runs import make_run, new_run
+from harness.evaluation.runs import make_run, new_run, score_unstored
 from harness.evaluation.seeds import settle_seeds
 from harness.evaluation.training_history import fixed_training
 from harness.evaluation.weights import untrained
-from harness.metrics import formatting
-from harness.metrics.summary import Summary, summarise
 from harness.runner.process import LoadedModels, UntrainedModel
 from harness.store import database, folders
 from harness.store.connection import DatabaseUnusable
 from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest
 from harness.tasks.registry import task_of
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """One stored run."""
-
-    cohort: Cohort
-    run: Run
-    suite: str | None = None
-    """The one as a part of which it was made."""
-
-    @cached_property
-    def metrics(self) -> dict[str, Summary]:
-        declared = task_of(self.cohort).metrics
-        had = (each for each in declared.values() if each.is_among(self.run.metric_versions))
-        return {metric.key: summarise(self.cohort, [self.run], metric) for metric in had}
-
-    def to_json(self) -> dict[str, Any]:
-        run = self.run
-        return {
-            "submission": run.submission,
-            "benchmark": run.benchmark,
-            "split": run.split,
-            "synthetic": self.cohort.synthetic,
-            "seed": run.seed,
-            "n": len(self.cohort.ids),
-            "metrics": {key: summary.to_json() for key, summary in self.metrics.items()},
-            "warnings": run.warnings,
-            "provenance": run.provenance,
-        }
-
-    def __repr__(self) -> str:
-        summary = self.metrics.get(self.cohort.ranked_by)
-        score = "no score"
-        if summary and summary.value is not None:
-            score = formatting.stated(summary.value, summary.metric)
-        place = formatting.place(self.cohort)
-        return f"<{self.run.submission} on {place}, seed {self.run.seed}: {score}>"
-
-
-@dataclass(frozen=True)
-class Failure:
-    name: str
-    error: HarnessError
 
 
 def evaluate_all(
@@ -114,7 +67,8 @@ Made = list[tuple[PlannedRun, Run]]
 
 def make_planned(planned: PlannedRun, benchmark: Benchmark, options: Options) -> Run:
     cohort = benchmark.cohort(options.split)
-    return make_run(planned, benchmark, cohort, requested_metrics(options.metrics, cohort))
+    make = make_run if options.store else score_unstored
+    return make(planned, benchmark, cohort, requested_metrics(options.metrics, cohort))
 
 
 def store_entry(
@@ -144,7 +98,8 @@ def store_entry(
             folders.write_record(folders.run_folder(run.id), cohort, run)
         return current
 
-    database.save(cohort, runs, settle)
+    if options.store:
+        database.save(cohort, runs, settle)
     return [Evaluation(cohort, run, options.suite) for run in runs]
 
 
@@ -219,7 +174,7 @@ def _check_truth(benchmark: Benchmark, split: str) -> None:
 def _record_failure(
     submission: Submission, benchmark: Benchmark, options: Options, error: Exception
 ) -> None:
-    if not isinstance(error, DatabaseUnusable) and not is_read_only():
+    if options.store and not isinstance(error, DatabaseUnusable) and not is_read_only():
         with suppress(HarnessError):  # it may be the benchmark that is not ready
             cohort = benchmark.cohort(options.split)
             name, seed = submission.entry_name(options.recipe), options.seed or 0

@@ -15,9 +15,10 @@ from harness.core.hashing import hash_bytes, hash_json
 from harness.core.log import note
 from harness.core.splits import folds_of
 from harness.evaluation.benchmark_choice import choose_targets
-from harness.evaluation.evaluate import Evaluation, make_planned, store_entry
+from harness.evaluation.evaluate import make_planned, store_entry
 from harness.evaluation.from_model import model_predictions
 from harness.evaluation.options import Options
+from harness.evaluation.outcomes import Evaluation
 from harness.evaluation.planned_run import PlannedRun
 from harness.files.text import validate
 from harness.runner.child import FunctionRunner, ModelError, ModuleRunner

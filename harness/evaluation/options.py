@@ -26,6 +26,8 @@ class Options:
     run: RunSettings = field(default_factory=RunSettings)
     force: bool = False
     """Run a model again, though nothing is known to have changed."""
+    store: bool = True
+    """If not, the scores are only returned, and leave no run, file or try."""
     made_by_job: bool = False
     """The runs are a job's, and are taken as it left them, isolated or not."""
     other_seeds: OtherSeeds | None = None

@@ -7,7 +7,8 @@ from harness.benchmarks.benchmark import open_benchmark
 from harness.core.errors import HarnessError
 from harness.core.log import note
 from harness.core.records import Run
-from harness.evaluation.evaluate import Evaluation, Failure, requested_metrics
+from harness.evaluation.evaluate import requested_metrics
+from harness.evaluation.outcomes import Evaluation, Failure
 from harness.evaluation.runs import rescore_run
 from harness.store import database
 from harness.store.entries import find_named

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.benchmarks.benchmark import Benchmark
 from harness.benchmarks.image_sets import images_digest, known_images
@@ -17,7 +18,6 @@ from harness.core.log import note
 from harness.core.records import Cohort, Run
 from harness.core.workspace import lock
 from harness.evaluation.planned_run import PlannedRun
-from harness.plausibility.suspicion import Suspicion
 from harness.store import folders
 from harness.store.predictions import kept_predictions, predictions_are_whole
 from harness.tasks.registry import task_of
@@ -57,12 +57,25 @@ def make_run(
             run.images = images_digest(known_images(benchmark.index, cohort.ids))
         with _scoring(run, planned.source, benchmark, metrics, label) as scored:
             run, scores, partial = scored
-            if scores.suspicion:
-                run.warnings = [*run.warnings, _overruled(scores.suspicion, planned, label)]
-                run.provenance["as_given"] = True
-            run = _among(attempts, run)
+            run = _among(attempts, _unless_suspect(run, scores, planned, label))
             _keep(run, cohort, scores, partial)
         return run
+
+
+def score_unstored(
+    planned: PlannedRun, benchmark: Benchmark, cohort: Cohort, metrics: Collection[str]
+) -> Run:
+    run = new_run(planned.name, cohort, planned.seed, planned.version, planned.content)
+    run = replace(run, artefact=planned.artefact, provenance=planned.provenance)
+    label = f"{planned.name} on {benchmark.name}"
+    with TemporaryDirectory() as folder:
+        run, scores = _scored(
+            run,
+            planned.source,
+            benchmark,
+            Scoring(benchmark.cases(run.split), label, Path(folder, "unused"), metrics),
+        )
+    return _unless_suspect(run, scores, planned, label)
 
 
 def is_made(planned: PlannedRun, cohort: Cohort) -> bool:
@@ -94,11 +107,15 @@ def _among(attempts: list[tuple[Cohort, Run]], run: Run) -> Run:
     return placed
 
 
-def _overruled(suspicion: Suspicion, planned: PlannedRun, label: str) -> str:
-    """The warning that a run keeps if its owner insists on it."""
+def _unless_suspect(run: Run, scores: Scores, planned: PlannedRun, label: str) -> Run:
+    """A run that looks misread is refused or, if its owner insists on it, keeps a warning."""
+    if not (suspicion := scores.suspicion):
+        return run
     if not planned.as_given:
         raise suspicion.refusal(label, of_files=planned.provenance["kind"] == "predictions")
-    return f"The predictions were scored as given, but {suspicion.finding}."
+    warning = f"The predictions were scored as given, but {suspicion.finding}."
+    provenance = run.provenance | {"as_given": True}
+    return replace(run, warnings=[*run.warnings, warning], provenance=provenance)
 
 
 def rescore_run(
@@ -177,28 +194,34 @@ def _scoring(
     partial = folder / folders.PARTIAL_PREDICTIONS
     try:
         scoring = Scoring(benchmark.cases(run.split), label, partial, metrics)
-        scores = benchmark.task.score(source, scoring)
-        libraries = run.provenance.get("libraries", {}) | {"python": platform.python_version()}
-        libraries |= {name: installed_version(name) for name in _LIBRARIES}
-        provenance = run.provenance | {"resized": scores.resized} | source.facts
-        libraries |= source.facts.get("libraries", {})
-        provenance.pop("close_to", None)
-        if close_to := benchmark.cohort(run.split).close_to:
-            provenance["close_to"] = close_to
-        provenance |= {"protocol": PROTOCOL, "libraries": libraries}
-        run = replace(
-            run,
-            columns=scores.columns,
-            metric_versions=scores.metric_versions,
-            predictions=scores.predictions,
-            warnings=scores.warnings,
-            provenance=provenance,
-        )
-        yield run, scores, partial
+        yield *_scored(run, source, benchmark, scoring), partial
     finally:
         partial.unlink(missing_ok=True)
         if not (folder / folders.RECORD).exists():
             folders.discard(folder)
+
+
+def _scored(
+    run: Run, source: PredictionSource, benchmark: Benchmark, scoring: Scoring
+) -> tuple[Run, Scores]:
+    scores = benchmark.task.score(source, scoring)
+    libraries = run.provenance.get("libraries", {}) | {"python": platform.python_version()}
+    libraries |= {name: installed_version(name) for name in _LIBRARIES}
+    provenance = run.provenance | {"resized": scores.resized} | source.facts
+    libraries |= source.facts.get("libraries", {})
+    provenance.pop("close_to", None)
+    if close_to := benchmark.cohort(run.split).close_to:
+        provenance["close_to"] = close_to
+    provenance |= {"protocol": PROTOCOL, "libraries": libraries}
+    run = replace(
+        run,
+        columns=scores.columns,
+        metric_versions=scores.metric_versions,
+        predictions=scores.predictions,
+        warnings=scores.warnings,
+        provenance=provenance,
+    )
+    return run, scores
 
 
 def _keep(run: Run, cohort: Cohort, scores: Scores, predictions: Path) -> None:

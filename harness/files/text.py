@@ -1,7 +1,7 @@
 """Text and TOML files, and messages for what is wrong in them."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -33,8 +33,13 @@ def read_text(file: File) -> str:
 
 
 def read_toml(file: File) -> dict[str, Any]:
+    return parse_toml(read_text(file), file)
+
+
+def parse_toml(text: str, file: object, number: Callable[[str], Any] = float) -> dict[str, Any]:
+    """`number` reads those that have a decimal point."""
     try:
-        return tomllib.loads(read_text(file))
+        return tomllib.loads(text, parse_float=number)
     except (ValueError, RecursionError) as error:
         raise HarnessError(
             f"{file} is not valid TOML: {error}. Use straight quotes and ordinary spaces, "

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from harness.core.errors import HarnessError
-from harness.evaluation.evaluate import Evaluation, Failure, evaluate_all
+from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
+from harness.evaluation.outcomes import Evaluation, Failure
 from harness.jobs.job import Finished, Job
 from harness.jobs.local import local_gpus, run_locally
 from harness.submission.loading import Submission

@@ -15,6 +15,9 @@ T = TypeVar("T")
 
 _DENSE = 40  # with a boundary point per this many pixels, a distance transform beats a tree
 _EXACT_FLOAT32 = 1 << 24
+_FEW_PAIRS = 3_000_000  # of boundary points, up to which trying them all beats a tree
+_CACHED_VALUES = 1 << 16
+_EXACT_SIDE = 1 << 10  # so that sums of squared coordinates are exact in float32
 one_transform_at_a_time = threading.Lock()  # each takes some 20 bytes a pixel
 
 
@@ -70,11 +73,12 @@ class Pair:
         if first.area + second.area > max(self.pixels // _DENSE, 20_000):
             with one_transform_at_a_time:
                 return _by_transform(first, second), _by_transform(second, first)
-        return _by_trees(first.points(), second.points())
+        few = first.area * second.area <= _FEW_PAIRS and max(first.shape) <= _EXACT_SIDE
+        return (_by_all_pairs if few else _by_trees)(first.points(), second.points())
 
     @_Once
     def hd95_px(self) -> float:
-        return max(float(np.percentile(distances, 95)) for distances in self.distances_px)
+        return max(map(_percentile_95, self.distances_px))
 
     @_Once
     def histograms(self) -> np.ndarray:
@@ -93,6 +97,29 @@ def histogram(plane: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
         mask = None if where is None else where[rows].view(np.uint8)
         total += cv2.calcHist([plane[rows]], [0], mask, [256], [0, 256]).ravel().astype(np.int64)
     return total
+
+
+def _percentile_95(values: np.ndarray) -> float:
+    """NumPy's own takes far longer to check its arguments than to work this out."""
+    place = 0.95 * (len(values) - 1)
+    ends = [math.floor(place), math.ceil(place)]
+    low, high = np.partition(values, ends)[ends].tolist()
+    return low + (high - low) * (place - ends[0])
+
+
+def _by_all_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """|a − b|² = |a|² − 2 a·b + |b|², which is one product of matrices."""
+    left = np.column_stack([first, (first**2).sum(axis=1), np.ones(len(first))]).astype(np.float32)
+    right = np.vstack([-2 * second.T, np.ones(len(second)), (second**2).sum(axis=1)]).astype(
+        np.float32
+    )
+    step = max(_CACHED_VALUES // len(second), 1)
+    ours, theirs = np.empty(len(first)), np.full(len(second), np.inf, np.float32)
+    for top in range(0, len(first), step):
+        squares = left[top : top + step] @ right
+        ours[top : top + step] = squares.min(axis=1)
+        np.minimum(theirs, squares.min(axis=0), out=theirs)
+    return np.sqrt(ours), np.sqrt(theirs, dtype=float)
 
 
 def _by_trees(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

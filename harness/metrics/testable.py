@@ -36,13 +36,13 @@ def of_image_scores(scores: np.ndarray, patients: list[str] | None, calibrated: 
 
 def of_suite(sets: Mapping[str, Testable]) -> Testable:
     """From one entry's evidence on each of several independent test sets."""
-    each = list(sets.values())
+    if len(each := list(sets.values())) == 1:
+        return each[0]
     return Testable(
         sides.mean_of([one.side for one in each]),
         np.concatenate([one.cases for one in each]),
         approximate=any(one.approximate for one in each),
         too_few=next((f"{one.too_few} in {name}" for name, one in sets.items() if one.too_few), ""),
-        right_or_wrong=len(each) == 1 and each[0].right_or_wrong,
         small=next((f"{one.small} in {name}" for name, one in sets.items() if one.small), ""),
     )
 

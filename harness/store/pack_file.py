@@ -114,17 +114,21 @@ def read_pack(path: Path) -> list[Packed]:
     return runs
 
 
+def check_names(cohort: Cohort, run: Run) -> None:
+    named = _NAME.fullmatch(run.submission) and run.submission.isprintable()
+    if not named or not SLUG.fullmatch(run.benchmark) or not is_split(run.split):
+        raise ValueError("its name, benchmark or split is not one that lesionbench allows")
+    if not all(case_id.isprintable() for case_id in cohort.ids):
+        raise ValueError("an image's ID has control characters")
+
+
 def _read(files: dict[str, File]) -> Packed:
     try:
         record = _Record.model_validate_json(files[_RECORD].read(MAX_TEXT_BYTES))
         cohort = record.sample
         columns = {name: np.array(values) for name, values in record.columns.items()}
         run = Run(**record.run.model_dump(), columns=columns)
-        named = _NAME.fullmatch(run.submission) and run.submission.isprintable()
-        if not named or not SLUG.fullmatch(run.benchmark) or not is_split(run.split):
-            raise ValueError("its name, benchmark or split is not one that lesionbench allows")
-        if not all(case_id.isprintable() for case_id in cohort.ids):
-            raise ValueError("an image's ID has control characters")
+        check_names(cohort, run)
         check_shapes(cohort, run)
         if not {*task_of(cohort).other_columns} <= columns.keys():
             raise ValueError("it lacks scores that every run has")

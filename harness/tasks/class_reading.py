@@ -18,7 +18,7 @@ from harness.files.sheets import (
     read_sheet,
 )
 from harness.files.sources import File
-from harness.tasks.task import ModelSettings
+from harness.tasks.task import Batch, ModelSettings
 
 _MOST_ROWS_NAMED = 20
 _PREDICTED = {"pred", "preds", "predicted", "prediction", "predictions"}
@@ -117,6 +117,42 @@ def probabilities_from_output(
     if model.gives_logits:
         values = softmax(values) if model.activation == "softmax" else expit(values)
     return values[[outputs_named(name, model.classes)[0] for name in classes]].clip(0, 1)
+
+
+def probabilities_of_array(batch: Batch, classes: int, activation: str | None) -> np.ndarray:
+    """Cases × classes."""
+    from scipy.special import expit, softmax
+
+    values = np.array(batch, float)
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2 or values.shape[1] != classes or not len(values):
+        raise HarnessError(
+            f"The prediction has the shape {values.shape}, and must be N × {classes}."
+        )
+    if activation == "softmax" and classes == 1:
+        raise HarnessError('A softmax needs every class. For one, give activation="sigmoid".')
+    if activation:
+        values = softmax(values, axis=1) if activation == "softmax" else expit(values)
+    if not (np.abs(values - 0.5) <= 0.5 + 1e-5).all():
+        raise HarnessError(
+            "The prediction has values outside [0, 1]. For logits, give "
+            'activation="sigmoid" or "softmax".'
+        )
+    return values.clip(0, 1)
+
+
+def labels_of_array(batch: Batch, shape: tuple[int, ...]) -> np.ndarray:
+    """Cases × classes of 0 and 1, from that or from the number of each case's class."""
+    labels, (cases, classes) = np.array(batch, float), shape
+    if labels.shape == (cases,) and classes > 1 and np.isin(labels, range(classes)).all():
+        return np.eye(classes)[labels.astype(int)]
+    labels = labels[:, None] if labels.ndim == 1 else labels
+    if labels.shape != shape or not np.isin(labels, (0, 1)).all():
+        raise HarnessError(
+            f"The truth must be {cases} × {classes} of 0 and 1, or {cases} numbers of classes, "
+            "counted from 0."
+        )
+    return labels
 
 
 def outputs_named(name: str, declared: Sequence[str]) -> list[int]:

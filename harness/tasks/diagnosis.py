@@ -19,6 +19,7 @@ from harness.data.index import CaseRecord
 from harness.metrics import classification
 from harness.metrics.declaration import Columns, Metric
 from harness.tasks.task import (
+    Batch,
     Kept,
     ModelSettings,
     NeedsEval,
@@ -125,13 +126,25 @@ class Diagnosis(Task):
             }
         table = np.array([rows[case.id] for case in scoring.cases], float)
         labels, predicted = self.truth_of(scoring.cases).astype(float), table.T.copy()
-        values = (row for pair in zip(labels, predicted, strict=True) for row in pair)
         return Scores(
-            dict(zip(self.columns(), values, strict=True)),
+            self._columns_of(labels, predicted),
             metric_versions={key: metric.version for key, metric in self.metrics.items()},
             predictions=hash_json(table.tolist()),
             suspicion=suspect_probabilities(self.classes, labels, predicted),
         )
+
+    def score_arrays(
+        self, predicted: Batch, truth: Batch, metrics: Collection[str], activation: str | None
+    ) -> dict[str, np.ndarray]:
+        from harness.tasks.class_reading import labels_of_array, probabilities_of_array
+
+        probabilities = probabilities_of_array(predicted, len(self.classes), activation)
+        return self._columns_of(labels_of_array(truth, probabilities.shape).T, probabilities.T)
+
+    def _columns_of(self, labels: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
+        """From classes × cases."""
+        values = (row for pair in zip(labels, predicted, strict=True) for row in pair)
+        return dict(zip(self.columns(), values, strict=True))
 
     def columns(self, metrics: Collection[str] = ()) -> dict[str, Range]:
         kinds = {"label": Range(0, 1, whole=True), "probability": Range(0, 1)}

@@ -18,7 +18,7 @@ from harness.metrics.prediction import Prediction
 from harness.metrics.segmentation import METRICS
 from harness.plausibility.masks import MOST_SKETCHES, suspect_masks
 from harness.plausibility.placement import Sketch
-from harness.tasks.task import PredictionSource, Scores, Scoring
+from harness.tasks.task import PredictionSource, Scores, Scoring, at_their_peaks
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,7 @@ def _collect(images: Iterator[ScoredImage], scoring: Scoring, by_position: bool)
                 sketches.append(image.sketch)
             archive.writestr(image.id, image.kept)
             digests[image.id], resized = hash_bytes(image.kept), resized or image.resized
-    for name, curves in columns.items():
-        if curves.ndim == 2:
-            columns[name] = curves[:, curves.mean(axis=0).argmax()].copy()
+    columns = at_their_peaks(columns)
     soft = histograms if histograms.any() else None
     return Scores(
         columns,

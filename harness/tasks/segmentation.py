@@ -19,6 +19,7 @@ from harness.metrics.pooled import POOLED
 from harness.metrics.segmentation import METRICS
 from harness.tasks.conventions import conventions
 from harness.tasks.task import (
+    Batch,
     Kept,
     ModelSettings,
     NeedsEval,
@@ -134,6 +135,14 @@ class Segmentation(Task):
         from harness.tasks.mask_scoring import score_masks
 
         return score_masks(source, scoring)
+
+    def score_arrays(
+        self, predicted: Batch, truth: Batch, metrics: Collection[str], activation: str | None
+    ) -> dict[str, np.ndarray]:
+        from harness.tasks.mask_arrays import score_mask_arrays
+
+        wanted = [METRICS[key] for key in metrics if key in METRICS]
+        return score_mask_arrays(predicted, truth, wanted, activation)
 
     def columns(self, metrics: Collection[str] = ()) -> dict[str, Range]:
         ranges = dict.fromkeys(_COUNTS, Range(0, MAX_PIXELS, whole=True))

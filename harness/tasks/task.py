@@ -1,5 +1,6 @@
 """What every task provides. The rest of the harness knows tasks through this alone."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -21,6 +22,8 @@ if TYPE_CHECKING:  # boards use tasks too, and need no image libraries
 
 Predictions = Generator[tuple[Case, Any], None, None]
 """Each case with its prediction, in the task's own form and in any order."""
+Batch = np.ndarray | list[np.ndarray]
+"""Several images' arrays: stacked or, where their sizes differ, in a list."""
 Kept = Callable[[Run], AbstractContextManager[Any]]
 """Opens the predictions that a run keeps beside its scores, by ID."""
 
@@ -186,11 +189,23 @@ class Task(ABC):
     @abstractmethod
     def score(self, source: PredictionSource, scoring: Scoring) -> Scores: ...
 
+    @abstractmethod
+    def score_arrays(
+        self, predicted: Batch, truth: Batch, metrics: Collection[str], activation: str | None
+    ) -> dict[str, np.ndarray]:
+        """The columns of a batch that is in memory, from which these metrics follow."""
+
     # A run's columns
 
     @abstractmethod
     def columns(self, metrics: Collection[str] = ()) -> dict[str, "Range"]:
         """Those that are exported of a run with these metrics."""
+
+    def all_columns(self, metrics: Collection[str]) -> dict[str, "Range"]:
+        ranges = self.columns(metrics)
+        return ranges | {
+            name: Range(0, math.inf) for name in self.other_columns if name not in ranges
+        }
 
     @abstractmethod
     def truth_in(self, columns: Columns) -> np.ndarray:
@@ -214,6 +229,14 @@ class Task(ABC):
     def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
         """What to say under the picture of one case."""
         return []
+
+
+def at_their_peaks(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A column of curves becomes each case's value where the mean curve is highest."""
+    return {
+        name: values[:, values.mean(axis=0).argmax()].copy() if values.ndim == 2 else values
+        for name, values in columns.items()
+    }
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from statistics import fmean, stdev
 
 from harness.analysis import verdict_text
 from harness.analysis.board import MARKS, Board, BoardRow
+from harness.analysis.entries import distinct_titles
 from harness.analysis.mean_ranks import Across
 from harness.analysis.ranking import Ranking, rank
 from harness.analysis.stability import Stability
@@ -42,7 +43,7 @@ def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Ta
     rows, (metric, *others) = board.rows, board.columns
     columns = [
         Column("Rank", [_rank_cell(row) for row in rows], key="rank"),
-        plain_column("Entry", "submission", [row.submission for row in rows]),
+        *name_columns([(row.submission, row.entry.title) for row in rows], titled=paper or roomy),
         _score_column(board, metric, board.ranking),
     ]
     if folds_of(board.cohort.split):
@@ -61,6 +62,17 @@ def board_table(board: Board, *, paper: bool = False, roomy: bool = False) -> Ta
     title += "" if metric.higher_is_better else " (lower is better)"
     about = {"subgroup": board.subgroup, "n": len(board.cohort.ids), "ranked_by": metric.key}
     return Table(title, columns, _notes(board, columns, roomy), context(board.cohort) | about)
+
+
+def name_columns(entries: list[tuple[str, str]], titled: bool) -> list[Column]:
+    """From names with their titles. A terminal leads with the name, which commands take."""
+    titles = distinct_titles(dict(entries))
+    cells = [Cell(titles[n] if titled else n, {"submission": n, "title": t}) for n, t in entries]
+    names = Column("Entry", cells, numeric=False, key="submission")
+    if titled or all(name == title for name, title in entries):
+        return [names]
+    shown = [Cell("" if name == title else title) for name, title in entries]
+    return [names, Column("Title", shown, numeric=False, optional=True)]
 
 
 def _subject(board: Board) -> str:

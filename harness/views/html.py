@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping
+from itertools import groupby
 
 from harness.core.text import plain
 from harness.views.table import Column, Table
@@ -32,17 +33,24 @@ def grid(table: Table, custom: Custom | None = None) -> Html:
         content = drawn[column.key](row) if column.key in drawn else _text(column, row)
         return tag("td", content, css=f"{_side(column)} {column.cells[row].emphasis or ''}")
 
-    head = tag("tr", *(tag("th", c.title, css=_side(c), scope="col") for c in table.columns))
-    rows = (tag("tr", *(cell(c, row) for c in table.columns)) for row in range(len(table.rows)))
-    body = tag("tbody", *(part for row in rows for part in ("\n", row)), "\n")
-    return tag("div", tag("table", tag("thead", head), body), css="scroll")
+    def lines(row: int) -> list[str]:
+        heading = tag("th", table.groups.get(row, ""), css="group", colspan=str(len(table.columns)))
+        above = ["\n", tag("tr", heading)] if row in table.groups else []
+        return [*above, "\n", tag("tr", *(cell(column, row) for column in table.columns))]
+
+    spans = [(over, len(list(run))) for over, run in groupby(c.over for c in table.columns)]
+    shared = tag("tr", *(tag("th", over, css=over and "over", colspan=str(n)) for over, n in spans))
+    titles = tag("tr", *(tag("th", c.title, css=_side(c), scope="col") for c in table.columns))
+    head = [shared, "\n", titles] if any(over for over, _ in spans) else [titles]
+    body = tag("tbody", *(part for row in range(len(table.rows)) for part in lines(row)), "\n")
+    return tag("div", tag("table", tag("thead", *head), body), css="scroll")
 
 
 def _text(column: Column, row: int) -> str:
     cell = column.cells[row]
     if column.numeric and (css := _FLAGS.get(cell.text[:1])):
         return tag("span", tag("span", cell.text[0], css=css), cell.text[1:])
-    return cell.marked
+    return cell.marked + (f" [{', '.join(cell.cites)}]" if cell.cites else "")
 
 
 def _side(column: Column) -> str:

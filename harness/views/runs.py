@@ -8,9 +8,9 @@ from harness.core.records import Cohort, Run
 from harness.core.splits import folds_of
 from harness.metrics import formatting
 from harness.metrics.summary import Summary, summarise
-from harness.tasks.registry import task_of
+from harness.tasks.records import per_image_records
 from harness.views.boards import folds_cell
-from harness.views.table import MISSING, Cell, Column, Table, Value, plain_column
+from harness.views.table import MISSING, Cell, Column, Table, plain_column
 
 
 def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
@@ -51,20 +51,6 @@ def _cell(summary: Summary, field: str) -> Cell:
     return Cell(formatting.score(value, summary.metric), {field: value})
 
 
-def per_image_records(cohort: Cohort, runs: Sequence[Run]) -> list[dict[str, Value]]:
-    """A row for each image and seed: counts and every metric, or labels and probabilities."""
-    records: list[dict[str, Value]] = []
-    for run in runs:
-        names = task_of(cohort).columns(run.metric_versions)
-        columns = [
-            run.columns[n].astype(int if r.whole else float).tolist() for n, r in names.items()
-        ]
-        for case_id, *values in zip(cohort.ids, *columns, strict=True):
-            scores = dict(zip(names, values, strict=True))
-            records.append({"id": case_id, "seed": run.seed, **scores})
-    return records
-
-
 def per_image_table(cohort: Cohort, runs: Sequence[Run]) -> Table:
     cells = [Cell(str(record["id"]), record) for record in per_image_records(cohort, runs)]
     return Table("Per-image scores", [Column("Image", cells, numeric=False)])
@@ -86,6 +72,7 @@ def provenance_facts(run: Run) -> dict[str, str]:
         "undeclared" if run.trained_on is None else ", ".join(run.trained_on) or "none of our data"
     )
     facts = {
+        "title": run.title,
         "description": run.description,
         "authors": run.authors,
         "url": run.url,

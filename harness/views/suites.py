@@ -1,5 +1,7 @@
 """The tables of a suite: entries by test sets, and one entry's scores on all of them."""
 
+from dataclasses import replace
+
 from harness.analysis import verdict_text
 from harness.analysis.board import Board, BoardRow
 from harness.analysis.ranking import Ranking
@@ -8,7 +10,7 @@ from harness.analysis.suite_results import SuiteResults
 from harness.core.text import joined
 from harness.metrics import formatting
 from harness.metrics.summary import summarise
-from harness.views.boards import LETTERS, context, interval_cell, marks_note
+from harness.views.boards import LETTERS, context, interval_cell, marks_note, name_columns
 from harness.views.headlines import shipped_notes
 from harness.views.table import (
     LEVEL_MARK,
@@ -22,7 +24,7 @@ from harness.views.table import (
 )
 
 
-def suite_table(board: SuiteBoard, *, roomy: bool = False) -> Table:
+def suite_table(board: SuiteBoard, *, paper: bool = False, roomy: bool = False) -> Table:
     rows, metric = board.rows, board.metric
     intervals = [interval_cell(row.mean) if row.mean else Cell(MISSING) for row in rows]
     marks = [
@@ -30,7 +32,7 @@ def suite_table(board: SuiteBoard, *, roomy: bool = False) -> Table:
     ]
     columns = [
         Column("Rank", [_rank_cell(row) for row in rows], key="rank"),
-        plain_column("Entry", "submission", [row.submission for row in rows]),
+        *name_columns([(row.submission, row.title) for row in rows], titled=paper or roomy),
         Column("Mean", [_mean_cell(board, row) for row in rows], key="mean"),
         Column("95 % CI", intervals, optional=True, key="ci"),
         *(
@@ -46,6 +48,23 @@ def suite_table(board: SuiteBoard, *, roomy: bool = False) -> Table:
     title += f": {formatting.heading(metric)}, ranked by the mean over {joined(board.ranked_on)}"
     about = {"subgroup": subgroup, "ranked_by": metric.key, "ranked_on": " ".join(board.ranked_on)}
     return Table(title, columns, suite_notes(board, roomy), context(board.cohort) | about)
+
+
+def choice_table(board: SuiteBoard) -> Table:
+    """Checkpoints on a validation split."""
+    whole = suite_table(board)
+    wanted = ("rank", "submission", "mean", "ci", *(["set"] if len(board.boards) > 1 else []))
+    columns = [column for column in whole.columns if column.key.partition(":")[0] in wanted]
+    titles = {"submission": "Checkpoint", "mean": formatting.heading(board.metric)}
+    columns = [replace(column, title=titles.get(column.key, column.title)) for column in columns]
+    notes = [verdict_text.leak(c.entry) for r in board for c in r.sets.values() if c.leaked][:1]
+    if board.ranking.level_with_leader:
+        notes.append(f"{LEVEL_MARK} Not significantly worse than the best.")
+    if board.ranking.names:
+        best = board.ranking.names[0]
+        notes.append(f"The best is {best}. Score only that one on the test split.")
+    title = f"{formatting.place(board.cohort)}: {formatting.cases(board.cohort)}"
+    return Table(title, columns, notes)
 
 
 def emphasis_of(name: str, ranking: Ranking) -> Emphasis:

@@ -18,6 +18,8 @@ class Cell:
     values: Mapping[str, Value] = field(default_factory=dict)
     """The same for programs, by field name: unrounded, and fractions in place of percentages."""
     emphasis: Emphasis = None
+    cites: tuple[str, ...] = ()
+    """BibTeX keys."""
 
     @property
     def marked(self) -> str:
@@ -34,6 +36,12 @@ class Column:
     """May be left out where there is no room."""
     key: str = ""
     """By which other code finds it, whatever its title."""
+    over: str = ""
+    """A heading that it shares with its neighbours, such as their test set."""
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.over}: {self.title}" if self.over else self.title
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     context: Mapping[str, Value] = field(default_factory=dict)
     """What the title says, for formats that have none. Every record repeats it."""
+    groups: Mapping[int, str] = field(default_factory=dict)
+    """The headings that stand above some rows, by the number of the row."""
 
     @property
     def rows(self) -> list[tuple[Cell, ...]]:

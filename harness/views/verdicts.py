@@ -20,7 +20,7 @@ def facts(verdict: Verdict) -> dict[str, str]:
         return {}
     a, b = (formatting.score(value, metric) for value in verdict.values)
     lines = {
-        "A, B": f"{verdict.a}, {verdict.b}",
+        "A, B": ", ".join(map(_titled, (verdict.a, verdict.b), verdict.titles)),
         formatting.heading(metric): f"{a}, {b}",
         "Seeds": f"{verdict.seeds[0]}, {verdict.seeds[1]}",
         "Images": f"A wins {verdict.wins:,}, ties {verdict.ties:,}, loses {verdict.losses:,}",
@@ -43,6 +43,10 @@ def facts(verdict: Verdict) -> dict[str, str]:
         p = formatting.p_equals(verdict.wilcoxon_p)
         lines["Second opinion"] = f"Wilcoxon {p} (the typical image; not the verdict)"
     return lines
+
+
+def _titled(name: str, title: str) -> str:
+    return name if title in ("", name) else f"{name} ({title})"
 
 
 def secondary_table(verdict: Verdict) -> Table:

@@ -28,7 +28,9 @@ def show() -> None:
 
     verdict = snapshot.verdict(scope.benchmark, scope.split, a, b, scope.metric, by)
     notes = verdict.notes + (verdict.unseen.notes if verdict.unseen else [])
-    elements.headline(f"{a} against {b}", verdict.sentence, notes)
+    elements.headline(
+        " against ".join(results.titles[name] for name in (a, b)), verdict.sentence, notes
+    )
 
     # Nothing below may rest on images that a side trained on.
     pair = subsets.unseen(results.cohort, [results.entry(a), results.entry(b)])

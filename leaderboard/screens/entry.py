@@ -23,7 +23,7 @@ def show() -> None:
     row = next(row for row in board if row.submission == name)
     entry, cohort = row.entry, board.cohort
 
-    elements.headline(name, _standing(board, row), [entry.runs[-1].description])
+    elements.headline(entry.title, _standing(board, row), [entry.runs[-1].description])
     elements.write(elements.marks(row.marks))
     if budget := training_budget(entry):
         elements.facts({"Training": budget})

@@ -11,6 +11,7 @@ from harness.core.errors import counted
 from harness.views import boards, formats
 from harness.views.figures import boards as figures
 from harness.views.headlines import training_budget, who_leads
+from harness.views.latex import to_latex
 
 from .. import address, controls, elements, snapshot
 from ..controls import Scope
@@ -38,9 +39,7 @@ def _ranking(scope: Scope) -> None:
     with controls.row():
         stem = f"{scope.benchmark}-{scope.metric}"
         _download("CSV", f"{stem}.csv", lambda: formats.to_csv(boards.board_table(board)))
-        _download(
-            "LaTeX", f"{stem}.tex", lambda: formats.to_latex(boards.board_table(board, paper=True))
-        )
+        _download("LaTeX", f"{stem}.tex", lambda: to_latex(boards.board_table(board, paper=True)))
     if any(row.summaries[scope.metric].value is not None for row in page):
         elements.heading(
             "Which entries can be told apart",
@@ -51,8 +50,11 @@ def _ranking(scope: Scope) -> None:
 
 
 def _name(row: BoardRow) -> Html:
-    name = tag("a", row.submission, href=address.link("entry", entry=row.submission))
-    return tag("span", name, tag("small", training_budget(row.entry)))
+    title = tag("a", row.entry.title, href=address.link("entry", entry=row.submission))
+    name = "" if row.entry.title == row.submission else row.submission
+    return tag(
+        "span", title, tag("small", " · ".join(filter(None, [name, training_budget(row.entry)])))
+    )
 
 
 def _download(label: str, name: str, write: Callable[[], str]) -> None:

@@ -38,4 +38,4 @@ def show() -> None:
     )
     with st.spinner("Resampling"):
         stability = snapshot.stability(scope.benchmark, scope.split, scope.metric, scope.subgroup)
-    elements.chart(figures.stability_plot(stability, most), "Rank stability")
+    elements.chart(figures.stability_plot(stability, most, board.results.titles), "Rank stability")

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from harness.core.hashing import hash_file
-from harness.report.verifying import verify
+from harness.reports.verifying import verify
 from harness.store import database, migrations
 from harness.submission.checkpoints import RECORD, Checkpoints, checkpoint_folder
 from harness.submission.identity import former_versions, version_of

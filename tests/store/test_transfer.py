@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tests.report import studies
+from tests.reports import studies
 
 _made = {}
 

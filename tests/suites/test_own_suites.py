@@ -18,7 +18,12 @@ TABLE = """
 entry = "model.py:build"
 size = [20, 28]
 [train]
-recipes.quick = { base = "standard", epochs = 20, batch_size = 3, learning_rate = 0.2, keep = "last" }
+[train.recipes.quick]
+base = "standard"
+epochs = 20
+batch_size = 3
+learning_rate = 0.2
+keep = "last"
 """
 
 

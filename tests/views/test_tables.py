@@ -13,6 +13,8 @@ from harness.analysis.mean_ranks import mean_ranks
 from harness.analysis.stability import rank_stability
 from harness.views import formats, verdicts
 from harness.views.boards import across_table, board_table, stability_table
+from harness.views.latex import to_latex
+from harness.views.latex_text import escape_latex
 from tests.analysis.builders import classifiers, ids, results, scores, segmenter
 
 AWKWARD = ["=1+1", "+a_b%c&d", "-x|y", "@[bold]*z* <b>", "\\input{x}$#^~"]
@@ -80,7 +82,7 @@ def test_markdown_escapes_names():
 def test_latex_marks_the_best_and_those_level_with_it():
     made = field()
     made.entries.append(segmenter("leaky", scores(9, 0.9), Leak(50, ids(50))))
-    text = formats.to_latex(board_table(board(made), paper=True))
+    text = to_latex(board_table(board(made), paper=True))
     rows = {line.split(" & ")[1]: line for line in text.splitlines() if " & " in line}
     dice = 100 * scores(0, 0.8)
     assert rf"\textbf{{{dice.mean():.2f} $\pm$ {dice.std(ddof=1):.2f}}}" in rows["best"]
@@ -106,7 +108,7 @@ def every_table():
 
 def test_synthetic_benchmarks_are_called_so_in_every_format():
     for table in every_table():
-        for write in (terminal, formats.to_markdown, formats.to_latex):
+        for write in (terminal, formats.to_markdown, to_latex):
             assert "(synthetic)" in write(table)
         assert all(r.get("synthetic") or "rank on toy (synthetic)" in r for r in table.records())
 
@@ -117,7 +119,7 @@ def test_ranks_beyond_the_last_column_are_added_up():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(tmp_path):
-    body = "".join(map(formats.to_latex, every_table()))
+    body = "".join(map(to_latex, every_table()))
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(preamble + body + r"\end{document}", encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
@@ -126,4 +128,4 @@ def test_latex_compiles(tmp_path):
 
 
 def test_letters_that_pdflatex_lacks_are_spelt_out():
-    assert formats.escape_latex("β-nævus λ 痣") == r"$\beta$-nævus $\lambda$ (U+75E3)"
+    assert escape_latex("β-nævus λ 痣") == r"$\beta$-nævus $\lambda$ (U+75E3)"

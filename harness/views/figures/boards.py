@@ -1,5 +1,7 @@
 """Figures of a whole board. Those with a row an entry show the best `most`."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import plotly.graph_objects as go
 
@@ -24,7 +26,8 @@ def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Fig
     metric = board.metric
     rows = [row for row in board if row.summaries[metric.key].value is not None][:most]
     drawn = theme.rows_figure(
-        [row.submission for row in rows], f"{formatting.heading(metric)}, with 95 % interval"
+        [board.results.titles[row.submission] for row in rows],
+        f"{formatting.heading(metric)}, with 95 % interval",
     )
     standings = _standings(board, rows)
     for name, colour, symbol in dict.fromkeys(standings):
@@ -105,7 +108,7 @@ def _described(board: Board, row: BoardRow) -> str:
 def pairs_matrix(board: Board, most: int = MOST) -> go.Figure:
     """Row minus column, coloured where the difference survives Holm's adjustment."""
     ranking, metric = board.ranking, board.metric
-    names = ranking.names[:most]
+    names = [board.results.titles[name] for name in ranking.names[:most]]
     gaps, p = ranking.differences[:most, :most], ranking.p[:most, :most]
     outcomes = np.sign(gaps) * (p < ALPHA) * (1 if metric.higher_is_better else -1)
     np.fill_diagonal(outcomes, np.nan)
@@ -142,9 +145,11 @@ def pairs_matrix(board: Board, most: int = MOST) -> go.Figure:
     return drawn
 
 
-def stability_plot(stability: Stability, most: int = MOST) -> go.Figure:
+def stability_plot(
+    stability: Stability, most: int = MOST, titles: Mapping[str, str] = {}
+) -> go.Figure:
     """How often each entry takes each rank. Ranks beyond `most` share the last column."""
-    names, shares = stability.names[:most], stability.shares[:most]
+    names, shares = [titles.get(n, n) for n in stability.names[:most]], stability.shares[:most]
     ranks = [str(rank) for rank in range(1, len(names) + 1)]
     if len(stability.names) > most:
         shares = np.column_stack([shares[:, : most - 1], shares[:, most - 1 :].sum(axis=1)])
@@ -190,7 +195,7 @@ def cost_plot(board: Board, cost: str) -> go.Figure:
         y=scores,
         mode="markers+text",
         marker={"size": 11, "color": np.where(unbeaten, BLUE, GREY)},
-        text=np.where(labelled, [theme.text(theme.shortened(r.submission)) for r in rows], ""),
+        text=np.where(labelled, [theme.text(theme.shortened(r.entry.title)) for r in rows], ""),
         textposition="top center",
         cliponaxis=False,
         hovertext=[_described(board, row) for row in rows],

@@ -5,13 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.analysis.entries import Results
 from harness.core.errors import HarnessError, listed
 from harness.files.sources import File, list_files
-from harness.report.differences import differences
-from harness.report.documents import OVERLAYS, SCORES, documents
-from harness.report.figures import charts
-from harness.report.page import LIBRARY
-from harness.report.record import RECORD, Record, checksum, content_of, read_record
+from harness.reports.content import Content
+from harness.reports.differences import differences
+from harness.reports.documents import OVERLAYS, SCORES, documents
+from harness.reports.figures import charts
+from harness.reports.page import LIBRARY
+from harness.reports.paper import PAPER
+from harness.reports.record import RECORD, Record, checksum, content_of, read_record
 from harness.store.checking import contradictions, first_problem
 
 PROVES = (
@@ -28,6 +31,7 @@ class Verification:
     recomputed: list[str]
     """The names of the files."""
     problems: list[str]
+    content: Content | None = None
 
 
 def verify(path: Path) -> Verification:
@@ -41,22 +45,19 @@ def verify(path: Path) -> Verification:
     def text(name: str) -> str:
         return read(name).decode("utf-8-sig", "replace")
 
-    if SCORES not in files:
-        return Verification(record, [], [f"{SCORES} is missing"])
+    if missing := [f"{name} is missing" for name in (SCORES, PAPER) if name not in files]:
+        return Verification(record, [], missing)
     try:
-        content = content_of(record, text(SCORES))
+        content = content_of(record, text(PAPER).replace("\r\n", "\n"), text(SCORES))
     except (ValueError, csv.Error) as error:
         problem = f"{SCORES} does not fit {RECORD}: {first_problem(error)}"
         return Verification(record, [], [problem])
-    runs = [run for entry in content.results.entries for run in entry.runs]
-    truths = {r.fingerprint: content.results.task.truth_in(r.columns) for r in reversed(runs)}
-    of_scores = [
-        f"{SCORES}, {p}"
-        for r in runs
-        for p in contradictions(content.cohort, r, truths[r.fingerprint])
-    ]
-
-    due = documents(content, list(charts(content.board)), read(OVERLAYS))
+    try:
+        due = documents(content, list(charts(content.grids[0])), read(OVERLAYS))
+    except (HarnessError, KeyError) as error:
+        problem = f"{PAPER} asks for what {RECORD} does not hold: {error}"
+        return Verification(record, [], [problem])
+    of_scores = [f"{SCORES}, {p}" for each in content.sets.values() for p in _contradictions(each)]
     problems = []
     for name in dict.fromkeys([SCORES, *due, *record.checksums]):
         found = [*of_scores] if name == SCORES else []
@@ -67,12 +68,23 @@ def verify(path: Path) -> Verification:
         if not found and checksum(read(name)) != record.checksums.get(name):
             found = [f"{name} was changed after the report was written"]
         problems += found
-    return Verification(record, list(due), problems)
+    return Verification(record, list(due), problems, content)
+
+
+def _contradictions(results: Results) -> list[str]:
+    """Runs on close copies of the masks differ in their fingerprint, and so may in their truth."""
+    runs = [run for entry in results.entries for run in entry.runs]
+    truths = {run.fingerprint: results.task.truth_in(run.columns) for run in reversed(runs)}
+    return [p for run in runs for p in contradictions(results.cohort, run, truths[run.fingerprint])]
 
 
 def _without_library(page: str) -> str:
     """The checker's Plotly may be another release. The page's checksum covers that part."""
     return re.sub(f"{LIBRARY}.*?</script>", "", page, count=1, flags=re.DOTALL)
+
+
+def is_report(path: Path) -> bool:
+    return any(file.name.name == RECORD for file in list_files(path))
 
 
 def _report_files(path: Path) -> dict[str, File]:

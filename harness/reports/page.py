@@ -11,8 +11,8 @@ from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
 from harness.metrics import formatting
-from harness.report.content import Content
-from harness.report.methods import Sentence
+from harness.reports.content import Content
+from harness.reports.methods import Sentence
 from harness.views.figures.by_task import Chart
 from harness.views.figures.theme import CONFIG
 from harness.views.html import grid, tag
@@ -25,7 +25,7 @@ LIBRARY = '<script id="plotly">'
 def page(
     content: Content,
     tables: Sequence[Table],
-    methods: Sequence[Sentence],
+    methods: list[list[Sentence]],
     references: str,
     charts: Sequence[Chart],
     overlays: bytes,
@@ -35,15 +35,20 @@ def page(
         source = f"data:image/jpeg;base64,{base64.b64encode(overlays).decode()}"
         figures += [f'<figure><img alt="Outlines" src="{source}">', _caption(caption)]
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
-        title=escape(f"Results on {formatting.place(content.cohort)}"),
+        title=escape(f"Results on {formatting.place(content.grids[0].cohort)}"),
         tables="\n".join(line for table in tables for line in _table(table)),
-        methods="\n".join(s.written(escape, lambda keys: f" [{', '.join(keys)}]") for s in methods),
+        methods="\n".join(map(_paragraph, methods)),
         figures="\n".join(figures),
         provenance="\n".join(_provenance(content)),
         references=references and f"<h2>References</h2>\n<pre>{escape(references)}</pre>",
         library=f"{LIBRARY}{get_plotlyjs()}</script>",
         config=json.dumps(CONFIG | {"responsive": True, "displayModeBar": False}),
     )
+
+
+def _paragraph(sentences: list[Sentence]) -> str:
+    lines = (each.written(escape, lambda keys: f" [{', '.join(keys)}]") for each in sentences)
+    return "\n".join(["<p>", *lines, "</p>"])
 
 
 def _table(table: Table) -> list[str]:
@@ -66,8 +71,9 @@ def _caption(text: str) -> str:
 
 
 def _provenance(content: Content) -> Iterator[str]:
-    for run in (run for row in content.board for run in row.entry.runs):
-        yield f"<details><summary>{escape(run.submission)}, seed {run.seed}</summary><dl>"
+    for run in (run for each in content.sets.values() for e in each.entries for run in e.runs):
+        name = escape(f"{run.submission} on {run.benchmark}, seed {run.seed}")
+        yield f"<details><summary>{name}</summary><dl>"
         facts = [*provenance_facts(run).items(), *(("warning", text) for text in run.warnings)]
         yield from (f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in facts)
         yield "</dl></details>"

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.report import studies
+from tests.reports import studies
 
 _made = {}
 

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 _DECIMAL = re.compile(r"(-?\d+(?:\.\d+)?e[-+]\d+|-?\d+\.\d+)")
-_NAMING = ("Entry", "submission", "seed", "id")
+_NAMING = ("Method", "submission", "seed", "id")
 _CELLS: dict[str, Callable[[str], list[str]]] = {
     "csv": lambda line: next(csv.reader([line[: csv.field_size_limit()]]), []),
     "md": lambda line: re.split(r"(?<!\\)\|", line)[1:-1],
@@ -61,6 +61,7 @@ def _changed_cells(header: list[str], has: list[str], should: list[str]) -> Iter
 
 
 def _plain(label: str) -> str:
+    label = re.sub(r"\\textsuperscript\{.}|~\\cite\{.*}", "", label)
     label = re.sub(r"\\shortstack\[.]\{(.*)}", r"\1", label).replace(r"\\", " ")
     return re.sub(r"\\(\W|_)", r"\1", label).replace(r"$\downarrow$", "↓")
 

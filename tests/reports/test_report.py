@@ -10,11 +10,11 @@ from scipy import stats
 
 from harness.analysis.entries import Leak
 from harness.analysis.loading import load_results
-from harness.report import citations, drawing
-from harness.report.content import Content, Setting
-from harness.report.figures import charts
-from harness.report.verifying import verify
-from harness.report.writing import write_report
+from harness.reports import citations, drawing
+from harness.reports.content import Content, Setting
+from harness.reports.figures import charts
+from harness.reports.verifying import verify
+from harness.reports.writing import write_report
 from harness.tasks.registry import task_for
 from tests.analysis import builders
 

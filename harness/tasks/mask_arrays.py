@@ -1,0 +1,102 @@
+"""Scores a batch of masks that are in memory, by the rules for files and for a model's outputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from harness.core.errors import HarnessError
+from harness.core.parallel import ordered_map
+from harness.metrics.mask import Mask
+from harness.metrics.pair import Pair
+from harness.metrics.prediction import Prediction
+from harness.metrics.segmentation import ImageMetric
+from harness.tasks.task import Batch
+
+_ROUNDING = 1e-5
+_PIXELS_A_TURN = 1 << 20  # of one thread, so that handing out small images costs little
+
+
+def score_mask_arrays(
+    predicted: Batch, truth: Batch, metrics: Sequence[ImageMetric], activation: str | None
+) -> dict[str, np.ndarray]:
+    """A metric that is the peak of a mean curve has each image's curve as its column."""
+    maps, masks = _planes(predicted, "prediction", activation), _planes(truth, "truth", None)
+    if len(maps) != len(masks) or not maps:
+        raise HarnessError(f"There are {len(maps)} predictions for {len(masks)} true masks.")
+    full, true_full = _full_value(maps, "prediction"), _full_value(masks, "truth")
+    is_hard = maps[0].dtype.kind != "f" and full == 1
+    if is_hard and (soft := [metric.key for metric in metrics if metric.soft_only]):
+        raise HarnessError(f"{soft[0]} needs probabilities, and these are hard masks.")
+
+    def score(plane: np.ndarray, mask: np.ndarray) -> dict:
+        if plane.shape != mask.shape and plane.shape == mask.shape[::-1]:
+            raise HarnessError(
+                f"A prediction of {plane.shape} is transposed: its truth is {mask.shape}."
+            )
+        if is_hard:
+            prediction = Prediction.from_mask(_lesion(plane, 1), mask.shape)
+        else:
+            prediction = Prediction.from_map(plane, full, full / 2, mask.shape)
+        pair = Pair(Mask.from_array(_lesion(mask, true_full)), prediction)
+        counts = {"tp": pair.tp, "fp": pair.fp, "fn": pair.fn, "tn": pair.tn}
+        return counts | {metric.key: (metric.curve or metric.compute)(pair) for metric in metrics}
+
+    step = max(_PIXELS_A_TURN // masks[0].size, 1)
+    turns = ordered_map(
+        lambda start: list(map(score, maps[start : start + step], masks[start : start + step])),
+        range(0, len(maps), step),
+    )
+    rows = [row for turn in turns for row in turn]
+    return {key: np.array([row[key] for row in rows], float) for key in rows[0]}
+
+
+def _lesion(plane: np.ndarray, full: float) -> np.ndarray:
+    return (
+        plane
+        if plane.dtype == bool
+        else plane > (full / 2 if plane.dtype.kind == "f" else full // 2)
+    )
+
+
+def _planes(batch: Batch, what: str, activation: str | None) -> list[np.ndarray]:
+    """Each image's H × W, from one channel or from two with the lesion second."""
+    images = [batch] if isinstance(batch, np.ndarray) and batch.ndim == 2 else list(batch)
+    if (
+        activation
+        and images
+        and min(map(np.min, images)) >= 0
+        and 0.9 < max(map(np.max, images)) <= 1
+    ):
+        raise HarnessError(f"Each {what} lies in [0, 1] already. Leave out `activation`.")
+    planes = []
+    for image in images:
+        channels = image[None] if image.ndim == 2 else image
+        if channels.ndim == 3 and len(channels) > 2 >= channels.shape[2]:
+            channels = np.moveaxis(channels, 2, 0)
+        if channels.ndim != 3 or len(channels) > 2 or not channels.size:
+            raise HarnessError(
+                f"A {what} has the shape {image.shape}. Give N × H × W, or N × C × H × W with one "
+                "channel or two. For class probabilities, give `classes`."
+            )
+        if activation == "softmax" and len(channels) == 1:
+            raise HarnessError('A softmax needs two channels. For one, give activation="sigmoid".')
+        plane = channels[1] - channels[0] if activation == "softmax" else channels[-1]
+        planes.append(expit(plane) if activation else plane)
+    return planes
+
+
+def _full_value(planes: list[np.ndarray], what: str) -> int:
+    """What means lesion for certain: 1, or 255 among whole numbers."""
+    if all(plane.dtype == bool for plane in planes):
+        return 1
+    low, high = np.min([plane.min() for plane in planes]), np.max([plane.max() for plane in planes])
+    if low >= -_ROUNDING and high <= 1 + _ROUNDING:
+        return 1
+    if all(plane.dtype.kind in "iu" for plane in planes) and low >= 0 and 127 < high <= 255:
+        return 255
+    advice = ' For logits, give activation="sigmoid" or "softmax".' if what == "prediction" else ""
+    raise HarnessError(
+        f"The {what} has values from {low:.3g} to {high:.3g}. Give booleans, numbers from 0 to 1, "
+        f"or bytes from 0 to 255.{advice}"
+    )
