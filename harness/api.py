@@ -171,11 +171,13 @@ def board(
     folds: int | None = None,
     columns: Sequence[str] | None = None,
     over: Sequence[str] = (),
+    shipped: bool = True,
 ) -> "Board | SuiteBoard":
     """The ranking of a benchmark or suite, which may be left out when only one has runs.
 
     Iterate over the result for its rows, best first; `to_json()` gives plain dictionaries.
     `columns` are a benchmark's other metrics, and `over` the sets whose mean ranks a suite.
+    With `shipped=False`, the shipped entries are neither shown nor tested.
     """
     from harness.analysis import board as boards
     from harness.analysis.loading import load_results, only_benchmark
@@ -185,13 +187,16 @@ def board(
     split = split_name(split, folds)
     benchmark = benchmark or only_benchmark(split, (), suites=True)
     if not (suite := _suite(benchmark, over)):
-        return boards.board(load_results(benchmark, split), metric, subgroup, columns)
+        results = load_results(benchmark, split)
+        return boards.board(results if shipped else results.own(), metric, subgroup, columns)
     if columns:
         raise HarnessError(
             f"The board of the suite {suite.name} shows one metric: choose it with --metric. "
             "`harness report` writes a table of several."
         )
-    return suite_board(load_suite(suite, split), metric, subgroup, over)
+    every = load_suite(suite, split)
+    own = {entry.name for results in every.sets.values() for entry in results.own().entries}
+    return suite_board(every if shipped else every.of_only(own), metric, subgroup, over)
 
 
 def report(

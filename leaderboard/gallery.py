@@ -46,7 +46,7 @@ def show(cohort: Cohort, metric: Metric, tiles: Sequence[Tile], overlay: str) ->
 
 
 def _why_no_predictions(entry: Entry) -> str:
-    if entry.runs[0].origin == "shipped":
+    if entry.is_shipped:
         return f"{entry.name} is a shipped result: it has scores, but no predictions to show."
     return f"{entry.name} has scores in this workspace, but no predictions to show."
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,10 @@ class Entry:
     def title(self) -> str:
         """Its manifest's or, without one, its name."""
         return self.runs[-1].title or self.name
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.runs[0].origin == "shipped"
 
     @property
     def leaked(self) -> bool:
@@ -98,6 +102,10 @@ class Results:
     @cached_property
     def titles(self) -> dict[str, str]:
         return distinct_titles({entry.name: entry.title for entry in self.entries})
+
+    def own(self) -> "Results":
+        """Without the shipped entries."""
+        return replace(self, entries=[entry for entry in self.entries if not entry.is_shipped])
 
     def metric(self, key: str | None = None) -> Metric:
         """The named metric, or the one that the benchmark ranks by."""

@@ -30,7 +30,7 @@ class SeedNoise:
 
 
 def lends_noise(entry: Entry) -> bool:
-    return entry.runs[0].origin == "shipped" and len(entry.runs) >= SEEDS_TO_LEND
+    return entry.is_shipped and len(entry.runs) >= SEEDS_TO_LEND
 
 
 def borrow_seed_noise(results: Results, a: Entry, b: Entry, metric: Metric) -> SeedNoise | None:

@@ -117,6 +117,7 @@ def board(
         str | None, typer.Option(help="Rank on one subgroup, such as diagnosis=melanoma.")
     ] = None,
     columns: options.Columns = None,
+    shipped: Annotated[bool, typer.Option(help="Show and test the shipped entries too.")] = True,
     stability: Annotated[
         bool, typer.Option("--stability", help="Show how often each entry takes each rank.")
     ] = False,
@@ -142,7 +143,7 @@ def board(
         raise HarnessError("--stability is about one board at a time. Leave out --across.")
     output, split = Format.json if as_json else output, split_name(split, folds)
     choices: dict = {"metric": metric, "subgroup": subgroup, "columns": columns, "over": over or ()}
-    boards = _boards(benchmarks, split, partial(api.board, split=split, **choices))
+    boards = _boards(benchmarks, split, partial(api.board, split=split, shipped=shipped, **choices))
     if output in (Format.json, Format.csv):  # these have no place for a table's notes
         for reason in (reason for each in boards for reason in each.set_aside.values()):
             log.note(f"Set aside: {reason}")

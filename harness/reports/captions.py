@@ -7,7 +7,7 @@ from harness.core.errors import counted
 from harness.core.text import joined
 from harness.metrics import formatting
 from harness.reports import numbers
-from harness.reports.grid import Grid, spoken
+from harness.reports.grid import Grid
 from harness.reports.paper import MEAN
 from harness.views.boards import LETTERS
 from harness.views.latex_text import RAISED
@@ -17,7 +17,7 @@ QUOTED, DIFFERS = "‡", "∗"
 _GRAVE = ("leaked", "undeclared", "equals truth", "warned")
 _MEANINGS = MARKS | {
     "warned": "predictions look wrong and were scored as given",
-    "shipped": "scores that come with lesionbench",
+    "shipped": "scores that come with lesionbench; the methods say how they were made",
 }
 
 
@@ -78,7 +78,7 @@ def _reading(grid: Grid) -> Iterator[str]:
     if style.intervals:
         parts.append("brackets hold 95 % intervals")
     if grid.mean_over:
-        parts.append(f"the mean is over {joined(grid.mean_over)}")
+        parts.append(f"the mean is over {grid.spoken(*grid.mean_over)}")
     if grid.spec.against:
         parts.append(f"the best is in bold; Δ and p are for {numbers.heading(grid.metrics[0])}")
     if text := "; ".join(parts):
@@ -101,24 +101,32 @@ def _tests(grid: Grid) -> Iterator[str]:
     if len(grid.entries) == 1:
         return
     if filmed := [cohort.benchmark for cohort in grid.cohorts if cohort.cluster == "video"]:
-        yield f"Tests count videos, not frames, on {joined(filmed)}."
+        yield f"Tests count videos, not frames, on {grid.spoken(*filmed)}."
     measures = {block: [grid.measure(block, m) for m in grid.metrics] for block in grid.blocks}
     for block, each in measures.items():
         if untested := next(filter(None, (measure.ranking.untested for measure in each)), ""):
-            yield f"Not tested on {spoken(block)} ({untested})."
+            yield f"Not tested on {grid.spoken(block)} ({untested})."
     summaries = (s for each in measures.values() for m in each for s in m.summaries.values())
     if any(summary.approximate for summary in summaries):
         yield "Some tests are approximate; the methods say which."
 
 
+def seeds(grid: Grid) -> str:
+    """As in "3 training seeds (1 for PraNet)"."""
+    usual, *others = grid.by_seeds
+    if others and len(grid.by_seeds[usual]) < len(grid.entries) / 2:
+        several = (f"{k} for {joined(titles)}" for k, titles in grid.by_seeds.items() if k > 1)
+        single = "; the rest have 1" if 1 in grid.by_seeds else ""
+        return f"training seeds ({'; '.join(several)}{single})"
+    rest = "; ".join(f"{count} for {joined(grid.by_seeds[count])}" for count in others)
+    return counted(usual, "training seed") + (f" ({rest})" if rest else "")
+
+
 def _seeds_and_tries(grid: Grid) -> Iterator[str]:
-    by_count = grid.by_seeds
-    usual, *others = sorted(by_count, key=lambda count: (-len(by_count[count]), -count))
-    if by_count.keys() == {1}:
+    if grid.by_seeds.keys() == {1}:
         yield "Each row is one run, so the tests are about these weights, not the methods."
     else:
-        rest = "; ".join(f"{count} for {joined(by_count[count])}" for count in others)
-        yield f"Each row is over {counted(usual, 'training seed')}{f' ({rest})' if rest else ''}."
+        yield f"Rows are means over {seeds(grid)}."
     if tried := [f"{grid.tries(n)} for {t}" for n, t in grid.titles.items() if grid.tries(n) > 1]:
         yield f"Tries on these images: {joined(tried)}."
 

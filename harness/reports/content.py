@@ -122,7 +122,7 @@ def gather(paper_text: str, source: object = PAPER, paper_is_users: bool = False
 
 
 def _facts(results: Results, shown: set[str]) -> SetFacts:
-    hidden = [e for e in results.entries if e.name not in shown and e.runs[0].origin != "shipped"]
+    hidden = [e for e in results.entries if e.name not in shown and not e.is_shipped]
     name, known = results.cohort.benchmark, all_benchmarks()
     here = known.get(name) or known.get(shipped.about(name).stands_in_for)
     if not here or not here.original or here.about.synthetic:

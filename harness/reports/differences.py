@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from harness.views.latex_text import RAISED
+
 _DECIMAL = re.compile(r"(-?\d+(?:\.\d+)?e[-+]\d+|-?\d+\.\d+)")
 _NAMING = ("Method", "submission", "seed", "id")
 _CELLS: dict[str, Callable[[str], list[str]]] = {
@@ -61,7 +63,9 @@ def _changed_cells(header: list[str], has: list[str], should: list[str]) -> Iter
 
 
 def _plain(label: str) -> str:
-    label = re.sub(r"\\textsuperscript\{.}|~\\cite\{.*}", "", label)
+    label = re.sub(r"\\textsuperscript\{.}|~\\cite\{.*}", "", label).rstrip(
+        "".join(RAISED.values())
+    )
     label = re.sub(r"\\shortstack\[.]\{(.*)}", r"\1", label).replace(r"\\", " ")
     return re.sub(r"\\(\W|_)", r"\1", label).replace(r"$\downarrow$", "↓")
 

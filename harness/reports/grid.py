@@ -10,16 +10,13 @@ from harness.analysis.ranking import Ranking, rank_evidence
 from harness.analysis.suite_results import SuiteResults
 from harness.core.errors import HarnessError, unknown
 from harness.core.records import Cohort
+from harness.core.text import joined
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary, summarise, summarise_evidence
 from harness.reports.paper import COSTS, MEAN, PaperTable, Style
 
 Block = str
 """The name of a test set, or `MEAN`."""
-
-
-def spoken(block: Block) -> str:
-    return "the mean" if block == MEAN else block
 
 
 @dataclass(frozen=True)
@@ -102,6 +99,10 @@ class Grid:
     def titles(self) -> dict[str, str]:
         rows = (row for row in self.spec.rows if row.entry)
         return distinct_titles({r.entry: r.title or self.entries[r.entry][0].title for r in rows})
+
+    def spoken(self, *blocks: Block) -> str:
+        """As the table calls them, for a sentence."""
+        return joined(["the mean" if b == MEAN else self.spec.headings.get(b, b) for b in blocks])
 
     def marks(self, name: str) -> list[str]:
         return [mark for mark in MARKS if any(mark in marks(e) for e in self.entries[name])]

@@ -20,7 +20,7 @@ def runs_of_report(path: Path) -> list[Packed]:
         )
     found = []
     for results in result.content.sets.values():
-        for entry in (each for each in results.entries if each.runs[0].origin != "shipped"):
+        for entry in (each for each in results.entries if not each.is_shipped):
             known: Provenance = {"tries": entry.tries, "doubt": entry.doubt}
             leak = KnownLeak(**asdict(entry.leak)) if entry.leak else None
             for run in entry.runs:

@@ -11,9 +11,9 @@ from harness.core.text import joined
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import fold_widening
-from harness.reports import citations, numbers
+from harness.reports import captions, citations, numbers
 from harness.reports.content import Content
-from harness.reports.grid import Grid, spoken
+from harness.reports.grid import Grid
 from harness.reports.paper import MEAN
 from harness.stats.mean_test import measures_training_noise
 from harness.views.headlines import shipped_notes
@@ -30,12 +30,13 @@ class Sentence:
 
 
 def methods(content: Content) -> list[list[Sentence]]:
-    """Paragraphs on the data, the scores, the tests and the entries."""
+    """Paragraphs on the data, the scores, the tests, the seeds and the entries."""
     grids = content.grids
     paragraphs: list[Iterable[Sentence | str]] = [
         _data(content),
         (text for grid in grids for text in _scoring(grid)),
-        (text for part in (_testing, _seeds) for grid in grids for text in part(grid)),
+        (text for grid in grids for text in _testing(grid)),
+        (text for part in (_family, _seeds, _seed_variance) for text in _by_table(grids, part)),
         [*_caveats(content), *(each for grid in grids for each in _sources(grid))],
     ]
     said = ([Sentence(s) if isinstance(s, str) else s for s in each] for each in paragraphs)
@@ -55,7 +56,7 @@ def short_methods(content: Content) -> list[Sentence]:
         tests += "Holm-corrected within each column of a table"
         tests += f", with {joined(units)} as the units where images share them" if units else ""
         tests += ", and some are approximate" if any(map(_approximate, grids)) else ""
-    facts = [*(next(_seeds(grid)) for grid in grids), *_marked(grids, _GRAVE), *_tries(grids)]
+    facts = [*_by_table(grids, _seeds), *_marked(grids, _GRAVE), *_tries(grids)]
     first, *rest = dict.fromkeys(facts)
     entries = "; ".join([first, *(fact[0].lower() + fact[1:] for fact in rest)])
     return [Sentence(data, tuple(dict.fromkeys(cites))), Sentence(tests), Sentence(entries)]
@@ -76,27 +77,27 @@ def _cites(content: Content, cohort: Cohort) -> tuple[str, ...]:
 
 def _data(content: Content) -> Iterator[Sentence | str]:
     cohorts = _cohorts(content)
-    for number, cohort in enumerate(cohorts):
+    if len(cohorts) > 1:
+        yield f"We evaluated on {len(cohorts)} sets of images"
+    for cohort in cohorts:
         facts, folds = content.setting.facts[_key(cohort)], folds_of(cohort.split)
-        split = (
-            ""
-            if folds
-            else {"val": "validation", "train": "training"}.get(cohort.split, cohort.split)
-        )
-        kind = " ".join(filter(None, ["synthetic" if cohort.synthetic else "", split, "image"]))
-        text = f"We {'also ' if number else ''}evaluated on the {counted(len(cohort.ids), kind)}"
+        split = {"val": "validation", "train": "training"}.get(cohort.split, cohort.split)
+        kind = ["synthetic" if cohort.synthetic else "", "" if folds else split, "image"]
+        cases = counted(len(cohort.ids), " ".join(filter(None, kind)))
         if cohort.patients:
-            text += f" from {counted(len(set(cohort.patients)), cohort.cluster)}"
-        text += f" of the benchmark {cohort.benchmark}"
+            cases += f" from {counted(len(set(cohort.patients)), cohort.cluster)}"
+        text = f"The benchmark {cohort.benchmark} has {cases}"
+        if len(cohorts) == 1:
+            text = f"We evaluated on the {cases} of the benchmark {cohort.benchmark}"
         text += f", by {cohort.split} cross-validation" if folds else ""
         if facts.dataset:
-            text += (
-                f", {'an unofficial copy of' if facts.is_copy else 'drawn from'} {facts.dataset}"
-            )
+            source = "an unofficial copy of" if facts.is_copy else "drawn from"
+            text += f", {source} {facts.dataset}"
         yield Sentence(text, _cites(content, cohort))
     yield from filter(None, (cohort.caveat for cohort in cohorts))
     for grid in (grid for grid in content.grids if grid.mean_over):
-        yield f"The score on {grid.results.name} is the plain mean over {joined(grid.mean_over)}"
+        over = grid.spoken(*grid.mean_over)
+        yield f"The score on {grid.results.name} is the plain mean over {over}"
     prints = joined([cohort.fingerprint[:12] for cohort in cohorts])
     truth = (
         "fingerprint of the ground truth is"
@@ -123,8 +124,7 @@ def _scoring(grid: Grid) -> Iterator[str]:
         if metric.key.endswith("_sweep"):
             definition = metric.definition.partition(" (")[0]
         empty = f" ({metric.empty_rule})" if metric.empty_rule else ""
-        name = numbers.heading(metric) if metric.key.endswith("_sweep") else metric.label
-        yield f"{name} is {definition}{empty}"
+        yield f"{numbers.name(metric)} is {definition}{empty}"
 
 
 def _tests_used(grid: Grid) -> dict[str, list[str]]:
@@ -134,7 +134,7 @@ def _tests_used(grid: Grid) -> dict[str, list[str]]:
         rankings = {block: grid.measure(block, metric).ranking for block in grid.blocks}
         tested = {b: r for b, r in rankings.items() if len(r.names) > 1 and not r.untested}
         for kind in dict.fromkeys(_test_name(grid, metric, b, r.names) for b, r in tested.items()):
-            used.setdefault(kind, []).append(metric.label)
+            used.setdefault(kind, []).append(numbers.name(metric))
     return used
 
 
@@ -150,84 +150,91 @@ def _test_name(grid: Grid, metric: Metric, block: str, names: list[str]) -> str:
 
 
 def _testing(grid: Grid) -> Iterator[str]:
+    if used := _tests_used(grid):
+        tests = [kind + (f" ({joined(used[kind])})" if len(used) > 1 else "") for kind in used]
+        yield f"Entries were compared by {joined(tests)}, two-sided at the 5 % level"
+        for unit in dict.fromkeys(cohort.cluster for cohort in grid.cohorts if cohort.patients):
+            sets = [c.benchmark for c in grid.cohorts if c.patients and c.cluster == unit]
+            yield f"On {grid.spoken(*sets)} the tests treat {unit}s, not images, as independent"
+        if folds := len(folds_of(grid.cohort.split)):
+            factor = f"{fold_widening(folds):.3g}"
+            yield f"Folds share training data, so each test's variance was multiplied by {factor}"
+        yield from _approximate(grid)
     for block in grid.blocks if len(grid.entries) > 1 else ():
         if untested := grid.measure(block, grid.metrics[0]).ranking.untested:
-            yield f"No differences were tested on {spoken(block)} ({untested})"
-    if not (used := _tests_used(grid)):
-        return
-    tests = [
-        kind + (f" ({joined(labels)})" if len(used) > 1 else "") for kind, labels in used.items()
-    ]
-    yield f"Entries were compared by {joined(tests)}, two-sided at the 5 % level"
+            yield f"No differences were tested on {grid.spoken(block)} ({untested})"
+
+
+def _family(grid: Grid) -> Iterator[str]:
     rows = max(len(grid.measure(block, grid.metrics[0]).ranking.names) for block in grid.blocks)
-    place = f"on {grid.results.name}, Holm's correction is over"
+    family = f"the {rows * (rows - 1) // 2:,} pairs of measured rows"
     if against := grid.spec.against:
-        family = f"the {counted(rows - 1, 'row')} tested against {grid.titles[against]}"
-    else:
-        family = f"the {counted(rows * (rows - 1) // 2, 'pair')} of measured rows"
-    if rows > 2:
-        yield f"In each column of the table {place} {family}, or fewer where a row has no score"
-    for cohort in grid.cohorts:
-        if cohort.patients:
-            yield f"On {cohort.benchmark}, {cohort.cluster}s, not images, count as independent"
-        if folds := len(folds_of(cohort.split)):
-            yield (
-                f"Since folds share training data, the variance of a difference was multiplied by "
-                f"{fold_widening(folds):.3g}"
-            )
-    yield from _approximate(grid)
+        family = f"the {rows - 1:,} rows tested against {grid.titles[against]}"
+    if rows > 2 and _tests_used(grid):
+        yield f"Each column has Holm's correction over {family}, or over those with a score in it"
 
 
 def _approximate(grid: Grid) -> list[str]:
     """A sentence for each list of metrics whose tests are approximate, saying where."""
     places: dict[str, list[str]] = {}
     for block in grid.blocks:
-        summaries = {m.label: grid.measure(block, m).summaries.values() for m in grid.metrics}
-        rough = [label for label, each in summaries.items() if any(s.approximate for s in each)]
+        summaries = {numbers.name(m): grid.measure(block, m).summaries for m in grid.metrics}
+        rough = [k for k, each in summaries.items() if any(s.approximate for s in each.values())]
         which = "every metric" if 1 < len(rough) == len(grid.metrics) else joined(rough)
-        places.setdefault(which, []).append(spoken(block))
+        places.setdefault(which, []).append(block)
     return [
-        f"Intervals and tests are approximate for {which} on {joined(blocks)}"
+        f"Intervals and tests are approximate for {which} on {grid.spoken(*blocks)}"
         for which, blocks in places.items()
         if which
     ]
 
 
 def _seeds(grid: Grid) -> Iterator[str]:
-    counts = grid.by_seeds
-    if counts.keys() == {1}:
+    if grid.by_seeds.keys() == {1}:
         yield (
             "Each entry was run once, so training noise was not measured: the results are about "
             "these weights, not the methods"
         )
+    else:
+        yield f"Scores are means over {captions.seeds(grid)}"
+
+
+def _seed_variance(grid: Grid) -> Iterator[str]:
+    if grid.by_seeds.keys() == {1} or not _tests_used(grid):
         return
-    groups = "; ".join(f"{count} for {joined(titles)}" for count, titles in counts.items())
-    yield "Scores are means over " + (
-        f"training seeds ({groups})" if len(counts) > 1 else f"{max(counts)} training seeds"
-    )
-    ranked = grid.measure(grid.main_block, grid.metrics[0]).ranking.names
-    replicates = sum(grid.seeds(name) - 1 for name in ranked)
-    if not replicates:
-        yield "Training noise was not measured for the ranked entries"
-    elif grid.spec.against:
-        reference = grid.seeds(grid.spec.against)
-        blind = [
-            grid.titles[n]
-            for n in ranked
-            if n != grid.spec.against and not measures_training_noise(grid.seeds(n), reference)
-        ]
-        but = f", but for that of {joined(blind)}" if blind else ""
-        yield f"The tests count the variance between seeds{but}"
-    elif _tests_used(grid):
+    if against := grid.spec.against:
+        seeds = {title: grid.seeds(name) for name, title in grid.titles.items() if name != against}
+        blind = [t for t, k in seeds.items() if not measures_training_noise(k, grid.seeds(against))]
+        but = f", but not in the test of {joined(blind)}" if blind else ""
+        yield f"The variance between seeds is counted{but}"
+        return
+    ranked = {block: grid.measure(block, grid.metrics[0]).ranking.names for block in grid.blocks}
+    spare = {block: sum(grid.seeds(name) - 1 for name in names) for block, names in ranked.items()}
+    if any(spare.values()):
         yield (
             "The tests count the variance between seeds, taking for each entry the larger of its "
             "own and that pooled over the entries"
         )
-        if replicates == 1:
-            yield (
-                "That variance rests on a single pair of seeds, so the results say little about "
-                "the methods beyond these weights"
+    if max(spare.values()) == 1:
+        yield (
+            "That variance rests on a single pair of seeds, so the results say little about "
+            "the methods beyond these weights"
+        )
+    if blind := [block for block in grid.blocks if not spare[block]]:
+        yield f"Training noise was not measured for the ranked entries on {grid.spoken(*blind)}"
+
+
+def _by_table(grids: list[Grid], part: Callable[[Grid], Iterator[str]]) -> Iterator[str]:
+    """A sentence that does not hold for every table says which it is about."""
+    tables: dict[str, list[str]] = {}
+    for grid in grids:
+        for text in part(grid):
+            tables.setdefault(text, []).append(
+                "main" if grid.spec.name == "table" else grid.spec.name
             )
+    for text, names in tables.items():
+        where = f"In the {joined(names)} table{'s' if len(names) > 1 else ''}, "
+        yield text if len(names) == len(grids) else where + text[0].lower() + text[1:]
 
 
 _GRAVE = {

@@ -18,6 +18,11 @@ def heading(metric: Metric) -> str:
     return _SHORT.get(metric.key, metric.label) + ("" if metric.higher_is_better else " ↓")
 
 
+def name(metric: Metric) -> str:
+    """In a sentence."""
+    return _SHORT[metric.key] if metric.key.endswith("_sweep") else metric.label
+
+
 def written(value: float, metric: Metric, style: Style, sign: str = "") -> str:
     shift, decimals = _format(metric, style)
     return f"{value * 10**shift:{sign}.{decimals}f}"

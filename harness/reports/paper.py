@@ -74,6 +74,8 @@ class PaperTable(Strict):
     note: Annotated[str, Field(max_length=1000)] = ""
     columns: Many[Choice[str]] = Field(min_length=1, max_length=100)
     sets: Many[Choice[str]] | None = Field(None, min_length=1)
+    headings: dict[Choice[str], Annotated[str, Field(max_length=40)]] = Field(default_factory=dict)
+    """What to call some of the test sets."""
     mean_over: Many[Choice[str]] | None = None
     ticks: Many[Annotated[str, Field(max_length=20)]] = Field(default_factory=list, max_length=20)
     against: str = ""

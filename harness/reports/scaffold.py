@@ -9,6 +9,7 @@ from harness.analysis.entries import Entry
 from harness.analysis.loading import only_benchmark
 from harness.analysis.suite_board import suite_board
 from harness.analysis.suite_results import SuiteResults
+from harness.benchmarks.benchmark import all_benchmarks
 from harness.core.errors import HarnessError
 from harness.core.log import note, warn
 from harness.core.splits import folds_of
@@ -44,6 +45,7 @@ def first_paper(
         benchmark=_spelt(benchmark),
         split=f"folds = {folds}\n" if folds else other_split,
         columns=_spelt(list(dict.fromkeys(keys))),
+        headings=_headings(results),
         spread=_spelt(is_small),
         rows="".join(f"  {_row(name, entry)},\n" for name, entry in entries.items()),
     )
@@ -55,7 +57,7 @@ def _entries(
     for name in names:
         results.check_has(name)
     every = {name: list(results.entries_of(name).values()) for name in results.names}
-    own = [name for name, each in every.items() if each[0].runs[0].origin != "shipped"]
+    own = [name for name, each in every.items() if not each[0].is_shipped]
     theirs = [name for name in every if name not in own]
     wanted = list(
         dict.fromkeys([*(names or own), *(theirs if shipped or not (names or own) else ())])
@@ -82,6 +84,14 @@ def _usual_columns(results: SuiteResults, metric: Metric) -> list[str]:
     usual = [each.key for each in results.first.board_columns(metric)]
     printed = [key for key in usual if key in results.first.cohort.columns]
     return printed if "dice_sweep" in printed else [key for key in usual if key not in printed]
+
+
+def _headings(results: SuiteResults) -> str:
+    """The names by which papers know the built-in test sets."""
+    known = all_benchmarks()
+    names = {key: known[key].spec.folders for key in results.sets if key in known}
+    pairs = [f"{_spelt(key)} = {_spelt(said[0])}" for key, said in names.items() if said]
+    return f"headings = {{ {', '.join(pairs)} }}\n" if pairs and len(results.sets) > 1 else ""
 
 
 def _row(name: str, entry: Entry) -> str:

@@ -49,7 +49,7 @@ def main_table(grid: Grid) -> Table:
 
 
 def _block_columns(grid: Grid, block: Block) -> Iterator[Column]:
-    over = "" if len(grid.blocks) == 1 else "Mean" if block == MEAN else block
+    over = "" if len(grid.blocks) == 1 else "Mean" if block == MEAN else grid.spoken(block)
     for metric in grid.metrics:
         cells = [_score_cell(grid, row, block, metric) for row in grid.spec.rows]
         yield Column(numbers.heading(metric), cells, key=metric.key, over=over)

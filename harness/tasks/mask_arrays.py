@@ -7,9 +7,8 @@ from scipy.special import expit
 
 from harness.core.errors import HarnessError
 from harness.core.parallel import ordered_map
-from harness.metrics.mask import Mask
+from harness.files.masks import Reading
 from harness.metrics.pair import Pair
-from harness.metrics.prediction import Prediction
 from harness.metrics.segmentation import ImageMetric
 from harness.tasks.task import Batch
 
@@ -25,7 +24,9 @@ def score_mask_arrays(
     if len(maps) != len(masks) or not maps:
         raise HarnessError(f"There are {len(maps)} predictions for {len(masks)} true masks.")
     full, true_full = _full_value(maps, "prediction"), _full_value(masks, "truth")
-    is_hard = maps[0].dtype.kind != "f" and full == 1
+    is_hard = maps[0].dtype.kind != "f" and (
+        full == 1 or not any(((plane > 0) & (plane < full)).any() for plane in maps)
+    )
     if is_hard and (soft := [metric.key for metric in metrics if metric.soft_only]):
         raise HarnessError(f"{soft[0]} needs probabilities, and these are hard masks.")
 
@@ -34,11 +35,8 @@ def score_mask_arrays(
             raise HarnessError(
                 f"A prediction of {plane.shape} is transposed: its truth is {mask.shape}."
             )
-        if is_hard:
-            prediction = Prediction.from_mask(_lesion(plane, 1), mask.shape)
-        else:
-            prediction = Prediction.from_map(plane, full, full / 2, mask.shape)
-        pair = Pair(Mask.from_array(_lesion(mask, true_full)), prediction)
+        prediction = Reading(soft=not is_hard).apply(plane, full, mask.shape)
+        pair = Pair(Reading().apply(mask, true_full, mask.shape).mask, prediction)
         counts = {"tp": pair.tp, "fp": pair.fp, "fn": pair.fn, "tn": pair.tn}
         return counts | {metric.key: (metric.curve or metric.compute)(pair) for metric in metrics}
 
@@ -49,14 +47,6 @@ def score_mask_arrays(
     )
     rows = [row for turn in turns for row in turn]
     return {key: np.array([row[key] for row in rows], float) for key in rows[0]}
-
-
-def _lesion(plane: np.ndarray, full: float) -> np.ndarray:
-    return (
-        plane
-        if plane.dtype == bool
-        else plane > (full / 2 if plane.dtype.kind == "f" else full // 2)
-    )
 
 
 def _planes(batch: Batch, what: str, activation: str | None) -> list[np.ndarray]:
@@ -82,14 +72,14 @@ def _planes(batch: Batch, what: str, activation: str | None) -> list[np.ndarray]
         if activation == "softmax" and len(channels) == 1:
             raise HarnessError('A softmax needs two channels. For one, give activation="sigmoid".')
         plane = channels[1] - channels[0] if activation == "softmax" else channels[-1]
+        if plane.dtype == bool:
+            plane = plane.view(np.uint8)
         planes.append(expit(plane) if activation else plane)
     return planes
 
 
 def _full_value(planes: list[np.ndarray], what: str) -> int:
     """What means lesion for certain: 1, or 255 among whole numbers."""
-    if all(plane.dtype == bool for plane in planes):
-        return 1
     low, high = np.min([plane.min() for plane in planes]), np.max([plane.max() for plane in planes])
     if low >= -_ROUNDING and high <= 1 + _ROUNDING:
         return 1

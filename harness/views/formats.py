@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import rich.table
 from rich import box
@@ -60,7 +62,8 @@ def _marked(cell: Cell, escape: Callable[[str], str], bold: str = "{}") -> str:
 def print_table(table: Table, console: Console) -> None:
     """Nothing is ever cut short: optional columns give way, and the rest continue underneath."""
     console.print(Text(one_line(table.title), style="bold"))
-    for columns, gap in _blocks(table.columns, console.width) if table.rows else ():
+    panels = _panels(table.columns) if table.rows else []
+    for columns, gap in (block for panel in panels for block in _blocks(panel, console.width)):
         grid = rich.table.Table(
             box=box.SIMPLE_HEAD,
             padding=(0, gap - 1, 0, 0),  # the box adds one more space
@@ -69,7 +72,7 @@ def print_table(table: Table, console: Console) -> None:
             width=_width(columns, gap),
         )
         for column in columns:
-            title = Text(one_line(column.full_title))
+            title = Text(one_line(column.title))
             grid.add_column(title, justify="right" if column.numeric else "left", no_wrap=True)
         for row in zip(*(column.cells for column in columns), strict=True):
             styles = ["bold" if cell.emphasis == "best" else "" for cell in row]
@@ -79,9 +82,18 @@ def print_table(table: Table, console: Console) -> None:
         console.print(Text(one_line(note), style="dim"))
 
 
+def _panels(columns: list[Column]) -> list[list[Column]]:
+    """Those without a shared heading, then those under each, which heads the names beside them."""
+    names, *others = columns
+    runs = [(over, list(run)) for over, run in groupby(others, lambda column: column.over)]
+    if not any(over for over, _ in runs):
+        return [columns]
+    return [[replace(names, title=over or names.title), *run] for over, run in runs]
+
+
 def _width(columns: list[Column], gap: int) -> int:
     def widest(column: Column) -> int:
-        texts = [one_line(column.full_title), *(_marked(cell, one_line) for cell in column.cells)]
+        texts = [one_line(column.title), *(_marked(cell, one_line) for cell in column.cells)]
         return max(map(cell_len, texts))
 
     return sum(map(widest, columns)) + gap * (len(columns) - 1)

@@ -32,7 +32,7 @@ def training_budget(entry: Entry, *, timed: bool = True) -> str:
     """What one seed cost, where the harness trained it. Early stopping makes seeds differ."""
     records = [record for run in entry.runs if (record := run.provenance.get("training"))]
     if not records:
-        return "training budget not recorded" if entry.runs[0].origin == "shipped" else ""
+        return "training budget not recorded" if entry.is_shipped else ""
     epochs, first = sorted(record["epochs"] for record in records), records[0]
     fewest = f"{epochs[0]:,}–" if epochs[0] < epochs[-1] else ""
     size = " at {} × {}".format(*first["input_size"]) if first["input_size"] else ""
@@ -50,7 +50,7 @@ def shipped_notes(entries: Iterable[Entry]) -> list[str]:
     """Whoever beats a shipped entry, and their readers, should know how it was made."""
     budgets: dict[str, dict[str, None]] = defaultdict(dict)
     caveats: dict[str, dict[str, None]] = defaultdict(dict)
-    for entry in (entry for entry in entries if entry.runs[0].origin == "shipped"):
+    for entry in (entry for entry in entries if entry.is_shipped):
         provenance = entry.runs[0].provenance
         if "source" not in provenance:
             budgets[training_budget(entry, timed=False)][entry.name] = None

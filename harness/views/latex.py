@@ -14,6 +14,7 @@ PAGE_PT = 345
 """The line of the article and llncs classes."""
 COLUMN_PT = 250
 """One of IEEEtran's two columns. A wider table spans both."""
+_SHARED_HEADING = 24  # characters in a line
 _COLUMN_CAPTION = 130  # characters, in three lines of such a column
 _MOST_LINES = 44
 _GAP_PT, _CITE_EM, _BOLD = 5, 2.6, 1.16
@@ -46,7 +47,7 @@ class _Layout:
         return round(0.42 * self.line_pt)
 
     def column_pt(self, column: Column) -> float:
-        heading = ["mmm"] if column.key in _SYMBOLS else _wrapped(column.title)
+        heading = ["mmm"] if column.key in _SYMBOLS else _heading_lines(column)
         cells = (min(self.cell_pt(cell), self.most_for_words_pt) for cell in column.cells)
         return max([0, *map(self.text_pt, heading), *cells]) + _GAP_PT
 
@@ -54,7 +55,10 @@ class _Layout:
         return sum(
             max(
                 sum(map(self.column_pt, block)),
-                *(self.text_pt(line) + _GAP_PT for line in _wrapped(block[0].over) or [""]),
+                *(
+                    self.text_pt(line) + _GAP_PT
+                    for line in _wrapped(block[0].over, _SHARED_HEADING) or [""]
+                ),
             )
             for block in _blocks(columns)
         )
@@ -121,7 +125,9 @@ def _pages(parts: list[tuple[int, list[str]]]) -> Iterator[list[str]]:
         if page and height + lines > _MOST_LINES + 6:
             yield page
             height, page = 0, []
-        height, page = height + lines, [*page, *([r"\par\smallskip"] if page else []), *source]
+        if page:  # the rule below the last panel serves this one too
+            source = [r"\par\smallskip", *(line for line in source if line.strip() != r"\toprule")]
+        height, page = height + lines, page + source
     yield page
 
 
@@ -135,7 +141,8 @@ def _tabulars(
         lines = [r"\midrule"] if number and number in table.groups else []
         if group := table.groups.get(number):
             text = rf"\parbox{{0.9\linewidth}}{{\raggedright\itshape\strut {escape_latex(group)}}}"
-            lines.append(_row([rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{text}}}"]))
+            # With no width of its own, so that it stretches no column.
+            lines.append(_row([rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\rlap{{{text}}}}}"]))
         tall = max(math.ceil(layout.cell_pt(cell) / layout.most_for_words_pt) for cell in cells)
         body.append((tall + len(lines), [*lines, _row([_cell(cell, layout) for cell in cells])]))
     while True:
@@ -158,7 +165,8 @@ def _shared_headings(columns: list[Column]) -> list[str]:
     cells, rules, at = [], [], 1
     for block in _blocks(columns):
         if over := block[0].over:
-            cells.append(rf"\multicolumn{{{len(block)}}}{{c}}{{{_stacked(over, 'c')}}}")
+            heading = _stacked(_wrapped(over, _SHARED_HEADING), "c")
+            cells.append(rf"\multicolumn{{{len(block)}}}{{c}}{{{heading}}}")
             rules.append(rf"\cmidrule(l){{{at}-{at + len(block) - 1}}}")
         else:
             cells.append("")
@@ -175,17 +183,23 @@ def _blocks(columns: list[Column]) -> list[list[Column]]:
 
 
 def _heading(column: Column) -> str:
-    return _SYMBOLS.get(column.key) or _stacked(column.title, "r" if column.numeric else "l")
+    side = "r" if column.numeric else "l"
+    return _SYMBOLS.get(column.key) or _stacked(_heading_lines(column), side)
 
 
-def _stacked(title: str, side: str) -> str:
-    """Long headings are stacked, or they would push the table off the page."""
-    stacked = r"\\".join(map(escape_latex, lines := _wrapped(title)))
+def _heading_lines(column: Column) -> list[str]:
+    """A long heading is stacked, or it would push the table off the page."""
+    longest = max(map(len, [*column.title.split(), *(cell.text for cell in column.cells), ""]))
+    return _wrapped(column.title, min(max(longest, 8), 20))
+
+
+def _stacked(lines: list[str], side: str) -> str:
+    stacked = r"\\".join(map(escape_latex, lines))
     return rf"\shortstack[{side}]{{{stacked}}}" if len(lines) > 1 else stacked
 
 
-def _wrapped(title: str) -> list[str]:
-    return textwrap.wrap(title, 18, break_on_hyphens=False)
+def _wrapped(title: str, most: int) -> list[str]:
+    return textwrap.wrap(title, most, break_on_hyphens=False)
 
 
 def _cell(cell: Cell, layout: _Layout) -> str:

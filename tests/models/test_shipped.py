@@ -115,7 +115,7 @@ def test_a_newcomer_is_compared_with_shipped_runs_and_reports_beside_them(run, r
     name, dice = next(iter(SHIPPED_DICE.items()))
     verdict = run("compare", "kvasir-pranet", name, "--json").json
     assert verdict["difference"] == pytest.approx(0.89928 - dice, abs=1e-4)
-    run("report", "-o", tmp_path / "report", "--column", "s_measure")
+    run("report", "-o", tmp_path / "report", "--column", "s_measure", "--shipped")
     assert all(name in (tmp_path / "report/table.csv").read_text() for name in SHIPPED_DICE)
     assert BUDGET in (tmp_path / "report/methods.md").read_text()
     run("verify", tmp_path / "report")

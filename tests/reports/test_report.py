@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -8,10 +9,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from harness.analysis.board import board
 from harness.analysis.entries import Leak
 from harness.analysis.loading import load_results
 from harness.reports import citations, drawing
-from harness.reports.content import Content, Setting
+from harness.reports.content import Content, Place, SetFacts, Setting
 from harness.reports.figures import charts
 from harness.reports.verifying import verify
 from harness.reports.writing import write_report
@@ -30,11 +32,16 @@ def text(path):
     return path.read_text("utf-8")
 
 
-def content(results, columns=(), **more):
-    metric = results.cohort.ranked_by
-    return Content(
-        results, Setting(release="0", metric=metric, columns=columns, left_out=0, **more)
-    )
+def content(results, columns=()):
+    """Of all the entries, without a workspace."""
+    cohort, name = results.cohort, results.cohort.benchmark
+    rows = ", ".join(f"{{ entry = {json.dumps(entry.name)} }}" for entry in results.entries)
+    keys = json.dumps([cohort.ranked_by, *columns])
+    paper = f'[[tables]]\nbenchmark = "{name}"\ncolumns = {keys}\nrows = [{rows}]\n'
+    place = Place(sets=[name], ranked_on=[name], repeats=[], ranked_by=cohort.ranked_by)
+    key = f"{name}/test"
+    setting = Setting(release="0", places={key: place}, facts={key: SetFacts()})
+    return Content(paper, {key: results}, setting)
 
 
 def renamed(entry, name, **fields):
@@ -48,8 +55,8 @@ def test_the_table_is_the_mean_and_sd_of_the_scores(report):
     dice = np.array([float(row["dice"]) for row in scores]).reshape(2, -1)
     mean, sd = 100 * dice.mean(), 100 * dice.std(axis=1, ddof=1).mean()
     best, level, worse = re.findall(r".*\\pm.*\\\\", text(report / "table.tex"))
-    assert rf"my\_net & \textbf{{{mean:.2f} $\pm$ {sd:.2f}}}" in best
-    assert r"rival & $^\dagger$" in level
+    assert rf"& \textbf{{{mean:.2f} $\pm$ {sd:.2f}}}" in best
+    assert r"rival\textsuperscript{U} & $^\dagger$" in level
     assert "dagger" not in worse
     assert f"**{mean:.2f} ± {sd:.2f}**" in text(report / "table.md")
     assert f'class="number best">{mean:.2f} ± {sd:.2f}<' in text(report / "report.html")
@@ -61,15 +68,15 @@ def test_the_methods_say_what_was_done(report):
     fingerprint = load_results().cohort.fingerprint[:12]
     for fact in ("24 test images", fingerprint, "2TP / (2TP + FP + FN)", "Holm", "3 pairs"):
         assert fact in said
-    assert r"2 for my\_net; 1 for rival and weak" in said
+    assert r"2 for my\_net; the rest have 1" in said
 
 
 def test_chosen_entries_and_columns(run, study, tmp_path):
     run("report", "rival", "weak", "--metric", "jaccard", "--column", "nsd", "-o", tmp_path)
-    assert "| Jaccard (%) | NSD (%) | Seeds |" in text(tmp_path / "table.md")
+    assert "| Method | Jaccard | NSD |" in text(tmp_path / "table.md")
     said = text(tmp_path / "methods.md")
     assert "training noise was not measured" in said
-    assert "Of 3 entries scored on these images, we show 2" in said
+    assert "We scored 1 more on these images" in said
     a, b = (load_results().entry(name).matrix("jaccard")[0] for name in ("rival", "weak"))
     p = float(rows(tmp_path / "tests.csv")[1]["p_adjusted"])
     assert p == pytest.approx(stats.ttest_rel(a, b).pvalue)
@@ -127,7 +134,7 @@ def test_names_stay_text(awkward):
     page = text(awkward / "report.html")
     assert "</script><i>" not in page
     assert "<img src=x>" not in page
-    assert "| leaked |" in text(awkward / "tests.md")
+    assert "ᴸ" in text(awkward / "tests.md")
     assert "(3 tries)" in text(awkward / "methods.md")
 
 
@@ -180,11 +187,10 @@ def test_a_classifiers_report(tmp_path):
 
 
 def test_the_pdf_draws_the_boards_numbers(study):
-    board = content(load_results()).board
-    [axes] = drawing.redrawn(next(charts(board)).figure).axes
+    [axes] = drawing.redrawn(next(charts(content(load_results()).grids[0])).figure).axes
     points = {y: x for line in axes.lines for x, y in line.get_xydata()}
     ends = {s[0, 1]: s[:, 0] for lines in axes.collections for s in lines.get_segments()}
-    for place, row in enumerate(board):
+    for place, row in enumerate(board(load_results())):
         assert axes.get_yticklabels()[place].get_text() == row.submission
         assert points[place] == pytest.approx(100 * row.summaries["dice"].value)
         assert ends[place] == pytest.approx(100 * np.array(row.summaries["dice"].ci))

@@ -38,15 +38,15 @@ def test_it_needs_no_workspace_and_survives_the_post(run, report, tmp_path, monk
 @pytest.mark.parametrize(
     ("name", "column"),
     [
-        ("table.tex", "Dice (%)"),
-        ("table.md", "Dice (%)"),
+        ("table.tex", "Dice"),
+        ("table.md", "Dice"),
         ("table.csv", "dice"),
-        ("tests.tex", "Dice (%)"),
-        ("report.html", "Dice (%)"),
+        ("tests.tex", "Dice"),
+        ("report.html", "Dice"),
     ],
 )
 def test_a_changed_cell_is_named(run, report, name, column):
-    edit(report / name, r"(weak[^\d\n]+)\d+\.", r"\g<1>99.")
+    edit(report / name, r"(weak[^.\n]+?)\d+\.", r"\g<1>99.")
     [problem] = problems(run, report)
     assert problem.startswith(name)
     assert f"row weak, column {column}: has '99." in problem
@@ -55,7 +55,7 @@ def test_a_changed_cell_is_named(run, report, name, column):
 @pytest.mark.parametrize(
     ("name", "pattern", "replacement", "message"),
     [
-        ("table.tex", r"weak & ", r"weak & $^\\dagger$", "row weak, column Dice"),
+        ("table.tex", r"(weak\S*) & ", r"\1 & $^\\dagger$", "row weak, column Dice"),
         ("table.md", r".*rival.*\n", "", "was removed"),
         ("methods.tex", "24 test", "240 test", "240 test"),
         ("report.html", r'"x": \[\d', '"x": [1', "recomputed"),
