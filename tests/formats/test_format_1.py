@@ -9,7 +9,6 @@ import duckdb
 import pytest
 
 from harness.core.hashing import hash_file
-from harness.reports.verifying import verify
 from harness.store import database, migrations
 from harness.submission.checkpoints import RECORD, Checkpoints, checkpoint_folder
 from harness.submission.identity import former_versions, version_of
@@ -27,10 +26,18 @@ def old(tmp_path, monkeypatch):
     return tmp_path / "workspace"
 
 
+def without_pooled(metrics):
+    """Those two are newer than the fixture."""
+    return {key: value for key, value in metrics.items() if not key.startswith("pooled_")}
+
+
 def essentials(board):
     keys = "submission", "rank", "rank_range", "seeds", "tries", "leaked", "marks"
     return [
-        [*(row[key] for key in keys), {k: m["value"] for k, m in row["metrics"].items()}]
+        [
+            *(row[key] for key in keys),
+            {k: m["value"] for k, m in without_pooled(row["metrics"]).items()},
+        ]
         for row in board
     ]
 
@@ -143,13 +150,13 @@ def test_the_pack_imports(run, tmp_path, monkeypatch):
     then = {row["submission"]: row for row in json.loads(Path("boards.json").read_text())["c"]}
     for name in ("seeds", "percent"):
         now = row_of(run, name, "-b", "c")
+        now["metrics"] = without_pooled(now["metrics"])
         for key in ("seeds", "tries", "leaked", "metrics"):
             assert now[key] == then[name][key]
 
 
-def test_the_reports_tables_are_recomputed_alike():
-    problems = verify(Path("report")).problems
-    assert all(problem.endswith((".pdf is missing", ".html is missing")) for problem in problems)
+def test_its_report_is_referred_to_the_release_that_wrote_it(run):
+    assert "Use the release that wrote it" in run("verify", "report", status=2).err
 
 
 SETTINGS = ["size=192", "epochs=3", "ffb=false"]
