@@ -31,7 +31,8 @@ from harness.core.records import Run
 from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
 from harness.evaluation.outcomes import Failure
-from harness.runner.child import build_model, load_weights
+from harness.runner.child.checkpoints import load_weights
+from harness.runner.child.importing import build_model
 from harness.runner.settings import RunSettings
 from harness.store import folders
 from harness.submission.checkpoints import WEIGHTS

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from harness.data.index import Index, load_index
 
 _ATTEMPTS = 4
 _PAUSE_S = 1.0
+_SHA256_DIGITS = 64
 _CHUNK_BYTES = 1 << 16
 
 
@@ -102,7 +104,7 @@ def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: s
     partial, reasons = path.with_name(f"{path.name}.partial"), []
     for url in urls:
         try:
-            _download(url, partial)
+            _download(url, partial, is_pinned=len(checksum or "") == _SHA256_DIGITS)
         except requests.RequestException as error:
             reasons.append(f"{url}: {error}")
             continue
@@ -120,17 +122,34 @@ def fetch_file(urls: Sequence[str], path: Path, checksum: str | None, by_hand: s
 
 
 def _has_checksum(path: Path, checksum: str) -> bool:
-    algorithm = "md5" if len(checksum) == 32 else "sha256"
+    algorithm = "sha256" if len(checksum) == _SHA256_DIGITS else "md5"
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest() == checksum
 
 
-def _download(url: str, partial: Path) -> None:
+def _download(url: str, partial: Path, is_pinned: bool) -> None:
+    """A file whose SHA-256 is pinned owes nothing to the server's certificate.
+
+    Some publishers' servers send an incomplete chain, which only browsers repair.
+    """
+    try:
+        _persist(url, partial, verify=True)
+    except requests.exceptions.SSLError:
+        if not is_pinned:
+            raise
+        note(
+            "The server's certificate could not be verified. The file's SHA-256 is checked instead."
+        )
+        with warnings.catch_warnings(action="ignore"):
+            _persist(url, partial, verify=False)
+
+
+def _persist(url: str, partial: Path, verify: bool) -> None:
     """Goes on for as long as attempts bring new bytes."""
     failures, most = 0, _size(partial)
     while True:
         try:
-            return _continue(url, partial)
+            return _continue(url, partial, verify)
         except (
             requests.ConnectionError,
             requests.Timeout,
@@ -142,10 +161,10 @@ def _download(url: str, partial: Path) -> None:
             time.sleep(_PAUSE_S * failures)
 
 
-def _continue(url: str, partial: Path) -> None:
+def _continue(url: str, partial: Path, verify: bool) -> None:
     have = _size(partial)
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    with requests.get(url, headers=headers, stream=True, timeout=60) as response:
+    with requests.get(url, headers=headers, stream=True, timeout=60, verify=verify) as response:
         if have and response.status_code == requests.codes.range_not_satisfiable:
             return  # nothing is left to fetch
         response.raise_for_status()

@@ -16,6 +16,7 @@ from harness.cli import (
     reporting,
     runs,
     serving,
+    submitting,
     training,
 )
 from harness.cli.parsing import make_strict
@@ -31,11 +32,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo.demo)
-app.command()(evaluating.new)
-app.command()(evaluating.check)
+app.command()(submitting.new)
+app.command()(submitting.check)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.choose)
-app.command()(evaluating.trust)
+app.command()(submitting.trust)
+app.command()(submitting.doctor)
 app.command()(ranking.compare)
 app.command()(ranking.board)
 app.command()(serving.serve)

@@ -1,6 +1,5 @@
-"""`harness eval`, `check`, `new` and `rescore`."""
+"""`harness eval`, `choose` and `rescore`."""
 
-from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,20 +12,13 @@ from harness.cli.garbage import seldom_collecting
 from harness.cli.outcomes import report
 from harness.cli.ranking import MetricOption
 from harness.core import log
-from harness.core.errors import HarnessError, counted
+from harness.core.errors import HarnessError
 from harness.core.splits import split_name
 
 TrainedOn = Annotated[
     list[str] | None,
     typer.Option(help="Training data, such as kvasir/train, or 'none'. Repeatable."),
 ]
-
-
-class Template(StrEnum):
-    module = "module"
-    predict = "predict"
-    classifier = "classifier"
-    masks = "masks"
 
 
 @seldom_collecting()
@@ -155,64 +147,6 @@ def choose(
         print_tables([choice_table(ranked)])
     if not ranked.ranking.names:
         raise HarnessError("No checkpoint could be ranked.")
-
-
-def check(
-    path: Annotated[Path, typer.Argument(help="A submission folder, or predictions.")],
-    benchmarks: o.Benchmarks = None,
-    split: o.Split = "test",
-    folds: o.Folds = None,
-    recipe: o.Recipe = None,
-    source: o.Source = None,
-    settings: o.Settings = None,
-    device: o.Device = "auto",
-    isolation: o.Isolation = True,
-) -> None:
-    """List every problem of a submission, storing nothing."""
-    from harness.evaluation.check import check
-    from harness.evaluation.options import Options
-    from harness.runner.settings import RunSettings
-    from harness.submission.loading import load_submission
-
-    submission = load_submission(path, settings or ())
-    options = Options(
-        benchmarks or (),
-        split_name(split, folds),
-        recipe=recipe,
-        source=source,
-        run=RunSettings(device, isolation),
-    )
-    if problems := check(submission, options):
-        lines = "".join(f"\n{number}. {problem}" for number, problem in enumerate(problems, 1))
-        raise HarnessError(f"{path} has {counted(len(problems), 'problem')}:{lines}")
-    console.say(f"{submission.manifest.name} has no problems. Score it with: harness eval {path}")
-
-
-def new(
-    folder: Annotated[Path, typer.Argument(help="Its name becomes the submission's.")],
-    template: Annotated[Template, typer.Option(help="The kind of submission.")] = Template.module,
-) -> None:
-    """Start a submission that runs as it is."""
-    from harness.runner import consent
-    from harness.submission.scaffold import scaffold
-
-    scaffold(folder, template)
-    consent.trust(folder)
-    console.say(
-        f"Wrote {folder}. Edit it, then:\n  harness check {folder}\n  harness eval {folder}"
-    )
-
-
-def trust(folder: Annotated[Path, typer.Argument(help="A submission folder.")]) -> None:
-    """Let a model run with your own rights, on a machine that cannot isolate it."""
-    from harness.runner import consent
-    from harness.submission.loading import load_submission
-
-    submission = load_submission(folder)
-    if not submission.manifest.model:
-        raise HarnessError(f"{folder} holds predictions, which run no code and need no trust.")
-    consent.trust(submission.folder)
-    console.say(f"The model in {submission.folder} may now run where it cannot be isolated.")
 
 
 def rescore(

@@ -77,6 +77,9 @@ def reproduce(
         bool, typer.Option("--dry-run", help="List the jobs, with an estimate of their time.")
     ] = False,
     device: o.Device = "auto",
+    per_gpu: Annotated[
+        int | None, typer.Option(min=1, help="Jobs at once on each GPU. Default: as many as fit.")
+    ] = None,
     isolation: o.Isolation = True,
     slurm: o.Slurm = False,
     sbatch: o.Sbatch = None,
@@ -87,7 +90,7 @@ def reproduce(
     from harness.jobs.spread import Machines, carry_out
     from harness.runner.settings import RunSettings
 
-    run, machines = RunSettings(device, isolation), Machines(device, slurm, sbatch or ())
+    run, machines = RunSettings(device, isolation), Machines(device, slurm, sbatch or (), per_gpu)
     split = split_name("test", folds)
     jobs = reproduction(models or (), benchmarks or (), seeds, recipe, settings or (), run, split)
     if dry_run:

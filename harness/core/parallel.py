@@ -10,8 +10,8 @@ from typing import TypeVar
 A = TypeVar("A")
 B = TypeVar("B")
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-THREADS = min(_CORES, 8)  # each holds a decoded image, so this bounds memory
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = min(CORES, 8)  # each holds a decoded image, so this bounds memory
 _caller = threading.local()
 
 

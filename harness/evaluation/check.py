@@ -52,18 +52,19 @@ def check(submission: Submission, options: Options) -> list[str]:
     )
     with noting():
         check_files(submission) if manifest.model else prediction_files(submission)
-        for target in _targets(submission, options):
+        tried, targets = _targets(submission, options)
+        for target in targets:
             for benchmark in target.benchmarks:
                 with noting():
-                    problems.extend(_try(submission, benchmark, target.options))
+                    problems.extend(_try(tried, benchmark, target.options))
     if manifest.trained_on is None and manifest.train is None:
         note("Its training data is undeclared, and the board will say so. Set `trained_on`.")
     return list(dict.fromkeys(problems))
 
 
-def _targets(submission: Submission, options: Options) -> list[Target]:
+def _targets(submission: Submission, options: Options) -> tuple[Submission, list[Target]]:
     try:
-        return choose_targets(submission, options)
+        return submission, choose_targets(submission, options)
     except HarnessError:
         if options.benchmarks or not submission.manifest.model:
             raise
@@ -72,7 +73,9 @@ def _targets(submission: Submission, options: Options) -> list[Target]:
     demo = open_benchmark(next(b.name for b in synthetic if b.task.takes(submission.model)))
     index = demo.index.model_copy(update={"classes": submission.model.classes})
     vars(demo)["index"] = index  # any classes will do, since nothing is scored
-    return [Target([demo], options)]
+    # Nor can they say which normalisation suits a model of real images.
+    unquestioned = submission.manifest.model_copy(update={"as_given": True})
+    return replace(submission, manifest=unquestioned), [Target([demo], options)]
 
 
 def _try(submission: Submission, benchmark: Benchmark, options: Options) -> Iterator[str]:

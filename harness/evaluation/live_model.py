@@ -5,6 +5,7 @@ import inspect
 import statistics
 import time
 from collections.abc import Generator, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,34 +18,46 @@ from harness.core.splits import folds_of
 from harness.evaluation.benchmark_choice import choose_targets
 from harness.evaluation.evaluate import make_planned, store_entry
 from harness.evaluation.from_model import model_predictions
+from harness.evaluation.normalisation import check_normalisation
 from harness.evaluation.options import Options
 from harness.evaluation.outcomes import Evaluation
 from harness.evaluation.planned_run import PlannedRun
 from harness.files.text import validate
-from harness.runner.child import FunctionRunner, ModelError, ModuleRunner
+from harness.runner.child.function import FunctionRunner
+from harness.runner.child.messages import Input, ModelError
+from harness.runner.gpus import expected_gpu
 from harness.submission.loading import Submission
-from harness.submission.manifest import Manifest
+from harness.submission.manifest import Manifest, Model
 from harness.submission.training_data import refuse_ambiguous_lists, resolve_training_data
 
 
 class _InProcess:
-    def __init__(self, runner: ModuleRunner | FunctionRunner) -> None:
-        self.runner = runner
+    def __init__(self, model: Any, settings: Model, device: str, around: dict[str, Any]) -> None:
         self.facts: Any = {}
+        self.runner: Any = FunctionRunner(model, {})
+        if settings.entry:
+            from harness.runner.child.devices import choose_device
+            from harness.runner.child.network import NetworkRunner
+
+            chosen = choose_device(device, expected_gpu(device))
+            # A copy, so that the caller's module keeps its device, layout and training mode.
+            self.runner = NetworkRunner(
+                copy.deepcopy(model), settings.model_dump(), chosen, **around
+            )
+            note(f"Running on {self.runner.facts['device']}, in this process.")
 
     def outputs(
-        self, images: Iterable[np.ndarray], count: int
+        self, images: Iterable[Input], count: int, model: Model
     ) -> Generator[np.ndarray, None, None]:
-        seconds = []
-        for image in images:
+        self.runner.spec, seconds = model.model_dump(), []
+        copies = (image._replace(pixels=image.pixels.copy()) for image in images)
+        while batch := list(islice(copies, self.runner.batch_size)):
             start = time.perf_counter()
-            [output] = self.runner([image.copy()])
-            seconds.append(time.perf_counter() - start)
-            yield output.copy()
-        self.facts |= self.runner.facts | {
-            "isolated": False,
-            "latency_ms": 1000 * statistics.median(seconds),
-        }
+            outputs = self.runner(batch)
+            seconds.append((time.perf_counter() - start) / len(batch))
+            yield from outputs
+        self.facts |= {key: value for key, value in self.runner.facts.items() if key != "outputs"}
+        self.facts |= {"isolated": False, "latency_ms": 1000 * statistics.median(seconds)}
 
 
 def evaluate_live(
@@ -58,29 +71,38 @@ def evaluate_live(
     is_module = hasattr(model, "state_dict")
     top_level = {"title", "description", "authors", "url", "as_given"} & settings.keys()
     described: dict[str, Any] = {key: settings.pop(key) for key in top_level}
+    around: dict[str, Any] = {
+        key: settings[key] for key in ("preprocess", "postprocess") if key in settings
+    }
+    if not all(map(callable, around.values())):
+        raise HarnessError("For a live model, `preprocess` and `postprocess` are functions.")
     table = {"entry" if is_module else "predict": "notebook.py:model", **settings}
+    table |= {key: f"notebook.py:{key}" for key in around}
     manifest = validate(
         Manifest, {"name": name, "model": table, **described}, "The call to evaluate"
     )
     assert manifest.model
-    spec = manifest.model.model_dump(mode="json") | {"device": options.run.device}
-    version = hash_json(manifest.model.model_dump(exclude_defaults=True), _code(model, is_module))
+    code = [_code(model, is_module), *(_code(each, False) for each in around.values())]
+    version = hash_json(manifest.model.model_dump(exclude_defaults=True), *code)
+    artefact = _weights_hash(model) if is_module else version
     if folds_of(options.split):
         raise HarnessError("A live model is one model. For --folds, save each fold's predictions.")
     submission = Submission(Path(), manifest)
     training, evaluations = resolve_training_data(options.trained_on, Path()), []
     try:
-        # A copy, so that the caller's module keeps its device, layout and training mode.
-        runner = _InProcess(
-            ModuleRunner(copy.deepcopy(model), spec) if is_module else FunctionRunner(model)
-        )
+        runner = _InProcess(model, manifest.model, options.run.device, around)
         targets = choose_targets(submission, options)
         for left_out in filter(None, (target.left_out for target in targets)):
             note(left_out)
         for benchmark, own in ((b, t.options) for t in targets for b in t.benchmarks):
-            outputs = model_predictions(
-                manifest.model, runner, benchmark, benchmark.cases(options.split, images=True)
-            )
+            cases = benchmark.cases(options.split, images=True)
+            outputs = model_predictions(manifest.model, runner, benchmark, cases)
+            # Early in a training any normalisation may win, so a stated one is not put in doubt.
+            if not (manifest.model.states_normalisation or manifest.as_given):
+                items = training.items or ()
+                check_normalisation(
+                    manifest.model, runner, benchmark, options.split, items, artefact
+                )
             # Live state cannot be hashed reliably, so a live model is always run.
             content = hash_json(time.time_ns())
             refuse_ambiguous_lists(training, benchmark, options.split)
@@ -89,7 +111,7 @@ def evaluate_live(
                 options.seed or 0,
                 version,
                 content,
-                _weights_hash(model) if is_module else version,
+                artefact,
                 training,
                 outputs,
                 {"kind": manifest.model.kind},

@@ -11,6 +11,7 @@ from harness.core.records import Provenance, Training
 from harness.core.splits import Fold, folds_of
 from harness.data.case import Case
 from harness.evaluation.from_model import model_predictions
+from harness.evaluation.normalisation import check_normalisation
 from harness.evaluation.options import Options
 from harness.evaluation.planned_run import PlannedRun, stitched
 from harness.evaluation.submitted_files import (
@@ -34,7 +35,6 @@ from harness.runner.process import LoadedModels
 from harness.runner.reach import check_reach
 from harness.submission.identity import artefact_of, content_of, version_of
 from harness.submission.loading import Submission
-from harness.submission.manifest import Model
 from harness.submission.training_data import (
     TrainingData,
     refuse_ambiguous_lists,
@@ -91,17 +91,28 @@ def _runs_of_model(
     reads_are_known = isolated or submission.is_shipped or options.made_by_job
 
     def run_with(weights: Weights) -> PlannedRun:
-        fitted = _with_settings(submission, weights.model)
+        fitted = as_trained(submission, weights.model)
         process = models.get(fitted, weights.path, options.run)
+        artefact = artefact_of(submission, weights.path)
+        training = (weights.training or own) | added
+
+        def check() -> None:
+            # What `harness train` made is evaluated as it was trained.
+            if not (weights.record or submission.is_shipped or submission.manifest.as_given):
+                items = training.items or ()
+                check_normalisation(
+                    fitted.model, process, benchmark, options.split, items, artefact
+                )
+
         return PlannedRun(
             weights.name,
             weights.seed,
             weights.version,
             # New images under the same truth must be run again.
             hash_json(content_of(submission, weights.path), [case.image_hash for case in cases]),
-            artefact_of(submission, weights.path),
-            (weights.training or own) | added,
-            model_predictions(fitted.model, process, benchmark, cases),
+            artefact,
+            training,
+            model_predictions(fitted.model, process, benchmark, cases, check),
             _provenance(submission, weights.record),
             reads=reads,
             reusable=reads_are_known and not options.force,
@@ -189,23 +200,24 @@ def files_to_score(
 def check_files(submission: Submission) -> None:
     """That what a model's manifest names exists, and that it may be used."""
     model = submission.model
-    code = submission.path(model.target.rpartition(":")[0])
-    weights = submission.listed_weights
+    code, weights = list(map(submission.path, model.code_files)), submission.listed_weights
     others = [submission.path(name) for name in [*model.include, *filter(None, [model.python])]]
-    missing = [path for path in (code, *weights) if not path.is_file()]
-    missing += [path for path in others if not path.exists()]
+    missing = [path for path in (*code, *([] if model.file else weights)) if not path.is_file()]
+    missing += [path for path in (*others, *(weights if model.file else [])) if not path.exists()]
     if missing:
         raise HarnessError(
             f"The manifest in {submission.folder} names files that do not exist: "
-            f"{listed(missing, 40)}."
+            f"{listed(dict.fromkeys(missing), 40)}."
         )
     check_reach([*submission.code_folders, *weights])
-    if not any(map(code.resolve().is_relative_to, submission.code_folders)):
-        raise HarnessError(f"{code} is outside the submission. Name its folder under `include`.")
+    for file in code:
+        if not any(map(file.resolve().is_relative_to, submission.code_folders)):
+            raise HarnessError(
+                f"{file} is outside the submission. Name its folder under `include`."
+            )
 
 
-def _with_settings(submission: Submission, changes: dict[str, Any]) -> Submission:
+def as_trained(submission: Submission, changes: dict[str, Any]) -> Submission:
     """The submission as a recipe trained it, which may be at another size."""
-    model = Model.model_validate(submission.model.model_dump(exclude_unset=True) | changes)
-    manifest = submission.manifest.model_copy(update={"model": model})
+    manifest = submission.manifest.model_copy(update={"model": submission.model.changed(**changes)})
     return Submission(submission.folder, manifest, submission.settings)

@@ -48,17 +48,17 @@ def choose_weights(
     """
     checkpoints, fold = Checkpoints(submission), fold or next(iter(folds_of(options.split)), None)
     asked = bool(options.recipe or options.source or submission.recipe_settings)
-    if asked or not submission.model.weights:
+    if asked or not submission.model.weight_files:
         for source in _sources(benchmark, options):
             if not fold and (given := _listed(submission, checkpoints, source, benchmark, options)):
                 return [given]
             if entries := _trained(submission, checkpoints, source, benchmark, options, fold):
                 return entries
     trains = submission.manifest.train is not None or submission.manifest.trained
-    if asked or (trains and not submission.model.weights):
+    if asked or (trains and not submission.model.weight_files):
         return []
-    paths: list[Path | None] = [*map(submission.path, submission.model.weights)] or [None]
-    if fold and submission.model.weights:
+    paths: list[Path | None] = [*map(submission.path, submission.model.weight_files)] or [None]
+    if fold and submission.model.weight_files:
         paths = [one_for_each_fold(paths, fold, "weights")]
     pairs = zip(seeds_of(submission, len(paths), options), paths, strict=True)
     name = submission.entry_name()

@@ -1,6 +1,6 @@
 """Work for another process, which writes its checkpoint and run folders but not the database."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from harness.benchmarks.training_set import open_training_set
@@ -56,6 +56,12 @@ class Job:
         except (HarnessError, OSError) as error:
             return str(error)
         return None
+
+    def sharing_its_gpu(self) -> "Job":
+        shared = (
+            replace(each, run=replace(each.run, shares_gpu=True)) for each in self.evaluations
+        )
+        return replace(self, evaluations=tuple(shared))
 
     def key(self) -> str:
         """The same whenever the same command is repeated."""

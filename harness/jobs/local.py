@@ -1,9 +1,7 @@
-"""Runs jobs on this machine: each in a fresh process, one at a time on each GPU."""
+"""Runs jobs on this machine: each in a fresh process, and several on each GPU."""
 
 import multiprocessing
 import os
-import shutil
-import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,25 +9,30 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from pathlib import Path
 
 from harness.core.log import note
+from harness.core.parallel import CORES
 from harness.core.workspace import home
 from harness.jobs.job import Finished, Job
+from harness.runner.gpus import visible_gpus
+
+_MB_FOR_A_JOB, _CORES_FOR_A_JOB, _MOST_ON_A_GPU = 10_000, 2, 6
 
 
-def local_gpus(device: str) -> list[str]:
-    """The GPUs that `--device` leaves open, found without importing torch."""
-    if device not in ("auto", "cuda") or not shutil.which("nvidia-smi"):
-        return []
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in visible.split(",") if name not in ("", "-1")]
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    listing = subprocess.run(query, capture_output=True, text=True)
-    return [] if listing.returncode else listing.stdout.split()
+def gpu_places(device: str, per_gpu: int | None) -> list[str]:
+    """A GPU for each job that may run at once. One of these networks does not fill a modern GPU.
+
+    Without `per_gpu`, each takes as many as its free memory and the machine's cores allow.
+    """
+    gpus = visible_gpus() if device in ("auto", "cuda") else []
+    by_cores = min(CORES // _CORES_FOR_A_JOB // max(len(gpus), 1), _MOST_ON_A_GPU)
+    counts = {g.id: per_gpu or max(min(g.free_mb // _MB_FOR_A_JOB, by_cores), 1) for g in gpus}
+    turns = range(max(counts.values(), default=0))
+    return [gpu for turn in turns for gpu, count in counts.items() if turn < count]
 
 
-def run_locally(jobs: Sequence[Job], gpus: Sequence[str]) -> Iterator[Finished]:
-    """Yields each job as it ends. With fewer than two GPUs they run in turn."""
-    waiting = deque(jobs)
-    free: list[str | None] = [*gpus] if len(gpus) > 1 else [None]
+def run_locally(jobs: Sequence[Job], places: Sequence[str]) -> Iterator[Finished]:
+    """Yields each job as it ends. With fewer than two places they run in turn."""
+    waiting, places = deque(jobs), places[: len(jobs)]
+    free: list[str | None] = [*places] if len(places) > 1 else [None]
     running: dict[Future[str | None], tuple[Job, str | None, ProcessPoolExecutor]] = {}
     while waiting or running:
         while waiting and free:
@@ -39,7 +42,8 @@ def run_locally(jobs: Sequence[Job], gpus: Sequence[str]) -> Iterator[Finished]:
             where = f"; its output goes to {log}" if log else ""
             note(f"[{len(jobs) - len(waiting)}/{len(jobs)}] {job}{where}", "bold")
             process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            running[process.submit(_run, job, gpu, log)] = job, gpu, process
+            sent = job.sharing_its_gpu() if places.count(gpu) > 1 else job
+            running[process.submit(_run, sent, gpu, log)] = job, gpu, process
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             job, gpu, process = running.pop(future)
             process.shutdown()

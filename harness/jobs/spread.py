@@ -10,7 +10,7 @@ from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
 from harness.evaluation.outcomes import Evaluation, Failure
 from harness.jobs.job import Finished, Job
-from harness.jobs.local import local_gpus, run_locally
+from harness.jobs.local import gpu_places, run_locally
 from harness.submission.loading import Submission
 
 
@@ -19,6 +19,8 @@ class Machines:
     device: str = "auto"
     slurm: bool = False
     sbatch: Sequence[str] = ()
+    per_gpu: int | None = 1
+    """How many jobs run at once on a GPU of this machine. None is as many as fit."""
 
     def __post_init__(self) -> None:
         if self.sbatch and not self.slurm:
@@ -31,7 +33,7 @@ class Machines:
             from harness.jobs.slurm import run_on_slurm
 
             return run_on_slurm(jobs, self.device, self.sbatch)
-        return run_locally(jobs, local_gpus(self.device))
+        return run_locally(jobs, gpu_places(self.device, self.per_gpu))
 
 
 def carry_out(jobs: Sequence[Job], machines: Machines) -> Iterator[list[Evaluation] | Failure]:
@@ -52,7 +54,9 @@ def evaluate_spread(
     """`evaluate_all`, with the models run side by side where there are machines for that."""
     models = [Job(each, (options,)) for each in submissions if each.manifest.model]
     missing, failed = [], []
-    if machines.slurm or (len(models) > 1 and len(local_gpus(machines.device)) > 1):
+    if machines.slurm or (
+        len(models) > 1 and len(gpu_places(machines.device, machines.per_gpu)) > 1
+    ):
         for job in models:
             with suppress(HarnessError):  # `evaluate_all` meets the same mistake, and reports it
                 missing += [] if job.is_done() else [job]

@@ -55,6 +55,15 @@ class Prediction:
         # Unlike the plain variant, this one rounds without bias, and alike on every machine.
         return cv2.resize(self.soft, self.mask.shape[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
 
+    def distance(self, other: "Prediction") -> float:
+        """One minus the Dice of the two maps or, unless both are soft, of their masks."""
+        if self.soft is None or other.soft is None:
+            a, b = self.mask.to_array(), other.mask.to_array()
+            return float((a != b).sum() / max(a.sum() + b.sum(), 1))
+        a, b = self.native_soft(), other.native_soft()
+        beyond_rounding = np.maximum(cv2.absdiff(a, b), 1) - 1
+        return float(beyond_rounding.sum() / max(a.sum() + b.sum(), 1))
+
     def to_bytes(self) -> bytes:
         mask = self.mask.to_bytes()
         if self.soft is None:

@@ -1,13 +1,13 @@
 """Notices when anything that a model can read has changed, so that its run is not reused."""
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness.core.hashing import hash_json
-from harness.runner.reach import interpreter, model_caches
-from harness.submission.identity import readable_files
+from harness.runner.interpreter import imported_code, interpreter, search_paths, site_folders
+from harness.runner.reach import model_caches
+from harness.submission.identity import hashed_files, listed_files, readable_files
 from harness.submission.loading import Submission
 
 
@@ -16,32 +16,18 @@ def state_of_reach(submission: Submission) -> list[str]:
 
     A run stands while all of its hashes do: a later download cannot have influenced it.
     """
-    listed = set(submission.listed_weights)
+    listed = listed_files(submission)
     files = [
         (os.path.relpath(path, submission.folder), digest)
         for path, digest in readable_files(submission).items()
         if path not in listed
     ]
     python = interpreter(submission)
-    packages = [sorted(_stamps(folder, (".py", ".pth", "RECORD"))) for folder in _imports(python)]
-    variables = [_search_path(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
+    packages = [sorted(_stamps(each, (".py", ".pth", "RECORD"))) for each in site_folders(python)]
+    code = sorted(hashed_files(imported_code(python)).items())
     downloads = [sorted(_stamps(folder)) for folder in model_caches().values()]
-    parts = [sorted(files), [python.resolve(), variables, packages], *downloads]
+    parts = [sorted(files), [python.resolve(), search_paths(), packages, code], *downloads]
     return [hash_json(part)[:12] for part in parts]
-
-
-def _search_path(variable: str) -> list[str]:
-    """Only what exists, and once: importing OpenCV adds an entry in every process."""
-    entries = os.environ.get(variable, "").split(os.pathsep)
-    return list(dict.fromkeys(filter(os.path.exists, entries)))
-
-
-def _imports(python: Path) -> list[Path]:
-    if python == Path(sys.executable):
-        return [
-            Path(path) for path in sys.path if path.endswith(("site-packages", "dist-packages"))
-        ]
-    return sorted({path.resolve() for path in python.parent.parent.glob("lib*/*/site-packages")})
 
 
 def _stamps(folder: Path | str, endings: tuple[str, ...] = ("",)) -> Iterator[str]:

@@ -9,29 +9,53 @@ from harness.data.case import Case
 from harness.files.encoding import letterbox_area
 from harness.submission.manifest import Model
 
-_OPENCV = {"opencv-linear": cv2.INTER_LINEAR, "opencv-area": cv2.INTER_AREA}
+_OPENCV = {
+    "opencv-linear": cv2.INTER_LINEAR,
+    "opencv-area": cv2.INTER_AREA,
+    "torch": cv2.INTER_LINEAR,
+}
+_PILLOW = {
+    "bilinear": Image.Resampling.BILINEAR,
+    "bicubic": Image.Resampling.BICUBIC,
+    "nearest": Image.Resampling.NEAREST,
+    "torch-antialias": Image.Resampling.BILINEAR,
+}
+"""On floats, these libraries' filters are torch's two."""
 
 
 def model_input(case: Case, model: Model) -> np.ndarray:
-    """H × W × 3 RGB bytes: at the model's size, or native if it has none."""
+    """H × W × 3 RGB from 0 to 255: at the model's size, or native if it has none."""
     if model.size is None:
         return case.read_image()
-    key = (case.image_hash, model.size, model.resize, model.interpolation)
-    data = cached("inputs", key, lambda: fit(case.read_image(), model).tobytes())
-    return np.frombuffer(data, np.uint8).reshape(*model.size, 3)
+    in_floats = model.input_min_max or model.interpolation.startswith("torch")
+    kind = np.float32 if in_floats else np.uint8
+
+    def prepare() -> bytes:
+        pixels: np.ndarray = case.read_image().astype(kind, copy=False)
+        if model.input_min_max:
+            pixels -= pixels.min()
+            pixels *= 255 / max(pixels.max(), 1)
+        return fit(pixels, model).tobytes()
+
+    key = (case.image_hash, model.size, model.resize, model.interpolation, model.input_min_max)
+    return np.frombuffer(cached("inputs", key, prepare), kind).reshape(*model.size, 3)
 
 
 def fit(pixels: np.ndarray, model: Model) -> np.ndarray:
-    """An image or mask of bytes, stretched or letterboxed to the model's size."""
+    """An image or mask, stretched or letterboxed to the model's size."""
     assert model.size
     rows, columns = picture_area(pixels.shape[:2], model)
     size = (columns.stop - columns.start, rows.stop - rows.start)
-    canvas = np.zeros((*model.size, *pixels.shape[2:]), np.uint8)
+    canvas = np.zeros((*model.size, *pixels.shape[2:]), pixels.dtype)
     if model.interpolation in _OPENCV:
         canvas[rows, columns] = cv2.resize(pixels, size, interpolation=_OPENCV[model.interpolation])
     else:
-        method = Image.Resampling[model.interpolation.upper()]
-        canvas[rows, columns] = np.asarray(Image.fromarray(pixels).resize(size, method))
+        # Pillow holds floats one channel at a time.
+        planes = [pixels] if pixels.dtype == np.uint8 else cv2.split(pixels)
+        resized = [Image.fromarray(p).resize(size, _PILLOW[model.interpolation]) for p in planes]
+        canvas[rows, columns] = np.dstack(list(map(np.asarray, resized))).reshape(
+            canvas[rows, columns].shape
+        )
     return canvas
 
 

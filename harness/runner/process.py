@@ -1,6 +1,5 @@
 """Starts a model's process, feeds it images, and reads its outputs, trusting none of them."""
 
-import fcntl
 import json
 import math
 import os
@@ -20,14 +19,19 @@ import numpy as np
 from harness.core.errors import HarnessError
 from harness.core.hashing import hash_json
 from harness.core.limits import MAX_PIXELS
+from harness.core.log import note
 from harness.core.workspace import home, write_atomically
 from harness.runner import child, sandbox
+from harness.runner.child.messages import Input, send
 from harness.runner.consent import must_isolate
-from harness.runner.reach import interpreter
+from harness.runner.gpus import expected_gpu
+from harness.runner.interpreter import interpreter, search_paths
 from harness.runner.settings import RunSettings
 from harness.runner.watchdog import Watchdog
 from harness.submission.loading import Submission
+from harness.submission.manifest import Model
 
+_CHILD = Path(child.__file__).resolve().parent
 _ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONFAULTHANDLER": "1",  # a crash then prints where it happened
@@ -73,19 +77,27 @@ class ModelProcess:
         self.submission, self.weights, self.settings = submission, weights, settings
         self.facts: Any = {}
         """For the run's provenance; complete once every output has been read."""
+        self.output_names: list[str] = []
+        """What `select` can choose among."""
         self._stack = ExitStack()
         self._running: tuple[IO[bytes], IO[bytes], Watchdog] | None = None
 
     def outputs(
-        self, images: Iterable[np.ndarray], count: int
+        self, images: Iterable[Input], count: int, model: Model
     ) -> Generator[np.ndarray, None, None]:
-        """The model's output for each image. Closing the iterator early ends the process."""
+        """The output for each image. Closing the iterator early ends the process.
+
+        `model` may differ from the submission's in how inputs and outputs are processed.
+        """
         try:
             is_new = self._running is None
             requests, replies, watchdog = self._running = self._running or self._start(self._stack)
             troubles: list[BaseException] = []
-            arguments = (requests, is_new, images, troubles)
+            changes = model.model_dump(mode="json", exclude={"weights"})
+            arguments = (requests, [self._spec, changes] if is_new else [changes], images, troubles)
             threading.Thread(target=self._feed, args=arguments, daemon=True).start()
+            if is_new:
+                self._announce(self._receive(replies, watchdog, troubles, "facts")["facts"])
             seconds = []
             for _ in range(count):
                 reply = self._receive(replies, watchdog, troubles, "array")
@@ -96,8 +108,18 @@ class ModelProcess:
             self.close()
             raise
         self.facts |= {k: said[k] for k, kind in _FACTS.items() if isinstance(said.get(k), kind)}
-        self.facts["latency_ms"] = 1000 * statistics.median(seconds)
         self.facts["peak_memory_mb"] = watchdog.peak_bytes >> 20
+        if not self.settings.shares_gpu:
+            self.facts["latency_ms"] = 1000 * statistics.median(seconds)
+        if isinstance(said.get("outputs"), list):
+            self.output_names = list(map(str, said["outputs"]))
+
+    def _announce(self, said: dict[str, Any]) -> None:
+        device = (
+            f"{said['device']!s:.80}" if "device" in said else "the device that its code chooses"
+        )
+        manner = "isolated" if self.facts["isolated"] else "not isolated"
+        note(f"Running {self.submission.manifest.name} on {device}, {manner}.")
 
     def close(self) -> None:
         self._running = None
@@ -105,19 +127,29 @@ class ModelProcess:
             self._stack.close()
 
     def _start(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes], Watchdog]:
+        if os.name == "nt":
+            raise HarnessError(
+                "Running a model needs Linux, macOS or WSL2. On Windows, save its predictions and "
+                "evaluate those, or pass the model itself to `harness.evaluate` in Python."
+            )
         limits = self.settings.limits()
         self.facts["isolated"] = must_isolate(self.submission, self.settings)
         (their_requests, requests), (replies, their_replies) = _pipe(), _pipe()
         their_lifeline, lifeline = os.pipe()
         stack.callback(os.close, lifeline)
         theirs = (their_requests, their_replies, their_lifeline)
-        submission, script = self.submission, Path(child.__file__).resolve()
+        submission, script = self.submission, _CHILD / "start.py"
         command = [str(interpreter(submission)), str(script), *map(str, theirs)]
-        launch = sandbox.Launch(command, {**os.environ, **_ENVIRONMENT}, self.weights)
+        launch = sandbox.Launch(
+            command, {**os.environ, **search_paths(), **_ENVIRONMENT}, self.weights
+        )
         if self.facts["isolated"]:
             plain = sandbox.Launch(command, _ENVIRONMENT, self.weights)
             launch = stack.enter_context(sandbox.isolated(plain, submission))
-        self._spec = model_spec(submission, launch.weights, self.settings.device)
+        self._spec = model_spec(submission, launch.weights, self.settings.device) | {
+            "isolated": self.facts["isolated"],
+            "gpu": expected_gpu(self.settings.device),
+        }
         process = subprocess.Popen(
             launch.command,
             stdin=subprocess.DEVNULL,
@@ -138,21 +170,21 @@ class ModelProcess:
     def _feed(
         self,
         requests: IO[bytes],
-        is_new: bool,
-        images: Iterable[np.ndarray],
+        preamble: list[dict[str, Any]],
+        images: Iterable[Input],
         troubles: list[BaseException],
     ) -> None:
         with suppress(BrokenPipeError, ValueError):  # the model has ended, and the pipe is closed
             try:
-                if is_new:
-                    child.send(requests, self._spec)
+                for message in preamble:
+                    send(requests, message)
                 for image in images:
-                    child.send(requests, {}, image)
+                    send(requests, {"native": image.native}, image.pixels)
             except BrokenPipeError:
                 raise
             except Exception as error:
                 troubles.append(error)
-            child.send(requests, {})
+            send(requests, {})
 
     def _receive(
         self, replies: IO[bytes], watchdog: Watchdog, troubles: list[BaseException], expected: str
@@ -192,9 +224,7 @@ class ModelProcess:
         name = f"{self.submission.manifest.name}-{hash_json(trace, printed)[:8]}.log"
         log = home() / "logs" / name
         write_atomically(log, f"{printed}\n{trace}".encode(errors="replace"), durable=False)
-        own = re.sub(
-            rf'  File "{re.escape(str(Path(child.__file__).resolve()))}.*\n(    .*\n)*', "", trace
-        )
+        own = re.sub(rf'  File "{re.escape(str(_CHILD))}.*\n(    .*\n)*', "", trace)
         lines = [line for line in (own or printed).splitlines() if not line.startswith("Traceback")]
         excerpt = "".join(f"\n  | {line:.200}" for line in lines[-8:])
         return HarnessError(
@@ -240,6 +270,8 @@ class LoadedModels:
 
 
 def _pipe() -> tuple[int, int]:
+    import fcntl  # Windows has none, and must still import this module
+
     reader, writer = os.pipe()
     with suppress(AttributeError, OSError):  # room for a few images keeps both sides busy
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
@@ -257,11 +289,12 @@ def _read_reply(stream: IO[bytes]) -> dict[str, Any]:
                     "error": "ModelError",
                     "message": f"An output of shape {reply['shape']} is past the limit.",
                 }
-            array = np.empty(reply["shape"], np.uint8 if reply["binary"] else np.float32)
+            binary = reply["type"] == "bool"
+            array = np.empty(reply["shape"], np.uint8 if binary else np.float32)
             if stream.readinto(array.reshape(-1).data) != array.nbytes:  # type: ignore[attr-defined]
                 return {}
             return {
-                "array": array != 0 if reply["binary"] else array,
+                "array": array != 0 if binary else array,
                 "seconds": float(reply["seconds"]),
             }
         return {"facts": dict(reply["facts"])} if "facts" in reply else reply

@@ -1,13 +1,12 @@
 """Which files a model may read: its own, its Python and downloaded models, but never truth."""
 
 import os
-import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.data.index import protected_paths, truth_hashes
-from harness.submission.identity import readable_files
+from harness.submission.identity import hashed_files
 from harness.submission.loading import Submission
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
@@ -33,14 +32,16 @@ def check_reach(paths: Iterable[Path]) -> None:
             )
 
 
-def pieces_shown(submission: Submission, roots: Iterable[Path]) -> dict[Path, list[Path]]:
+def pieces_shown(
+    submission: Submission, roots: Iterable[Path], other_code: Sequence[Path]
+) -> dict[Path, list[Path]]:
     """For each root, the real paths of the largest parts of it that hold no ground truth.
 
-    Truth is known by where it was imported from, and in the submission by its content too, so that
+    Truth is known by where it was imported from, and among code by its content too, so that
     it stays hidden when it was moved, copied or imported through links.
     """
     real = {root: root.resolve() for root in roots if root.exists()}
-    truth, files = truth_hashes(), readable_files(submission)
+    truth, files = truth_hashes(), hashed_files([*submission.code_folders, *other_code])
     copies = {path.resolve() for path, digest in files.items() if digest in truth}
     with_code = {folder for p in files if p.suffix == ".py" for folder in p.resolve().parents}
     # With a folder for each case, hiding the masks alone would leave thousands of pieces.
@@ -63,36 +64,6 @@ def _clear_parts(path: Path, hidden: Collection[Path], above: Collection[Path]) 
             yield from _clear_parts(child, hidden, above)
     elif path not in hidden:
         yield path
-
-
-def interpreter(submission: Submission) -> Path:
-    return submission.path(submission.model.python or sys.executable)
-
-
-def python_folders(python: Path) -> list[Path]:
-    """The interpreter's installation, found without running it, since a manifest may name it."""
-    candidates = [python.parent.parent, python.resolve().parent.parent]
-    link = python
-    while link.is_symlink() and len(candidates) < 40:
-        link = Path(os.path.normpath(link.parent / link.readlink()))
-        candidates.append(link.parent.parent)
-    folders = [
-        folder
-        for folder in candidates
-        if (folder / "pyvenv.cfg").is_file() or any(folder.glob("lib*/python3*/os.py"))
-    ]
-    if python == Path(sys.executable):
-        folders += [Path(sys.base_prefix)]
-        folders += [
-            Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))
-        ]
-    if not folders:
-        raise HarnessError(f"{python} is not the interpreter of a virtual or conda environment.")
-    return [
-        f
-        for f in folders
-        if f.is_dir() and not f.is_relative_to("/usr") and not Path.home().is_relative_to(f)
-    ]
 
 
 def model_caches() -> dict[Path, Path]:

@@ -46,7 +46,7 @@ def _version(manifest: Manifest, recipe_settings: dict[str, Any], code: Sequence
     settings = manifest.model_dump(
         mode="json",
         include={"model", "train"},
-        exclude={"model": {"weights", "python", "include"}},
+        exclude={"model": {"weights", "file", "python", "include"}},
         exclude_defaults=True,
     )
     return hash_json(settings, recipe_settings, code)
@@ -54,26 +54,47 @@ def _version(manifest: Manifest, recipe_settings: dict[str, Any], code: Sequence
 
 def content_of(submission: Submission, weights: Path | None) -> str:
     """A hash of the given weights, and of any others that the model's code may load itself."""
-    return hash_json(weights and _hash(weights), _hashes(submission, weights=True))
+    return hash_json(weights and _hash_of_weights(weights), _hashes(submission, weights=True))
 
 
 def artefact_of(submission: Submission, weights: Path | None) -> str:
     """A hash of what the model has learnt: its weights, else its data files, else its code."""
     if weights:
-        return _hash(weights)
+        return _hash_of_weights(weights)
     files = [*_hashes(submission, weights=True), *_hashes(submission, weights=False)]
     data = [digest for _, name, digest in files if not name.endswith(".py")]
     return hash_json(sorted(data or [digest for _, _, digest in files]))
 
 
+def files_of_weights(path: Path) -> list[Path]:
+    """A saved network may be a folder, and ONNX keeps large tensors in a file beside its own."""
+    if path.is_dir():
+        return sorted(_files(path, _is_readable))
+    beside = (path.with_name(path.name + ending) for ending in (".data", "_data"))
+    return [path, *(each for each in beside if each.is_file() and path.suffix.lower() == ".onnx")]
+
+
+def listed_files(submission: Submission) -> set[Path]:
+    """Those of all the seeds' weights. They are no part of the code."""
+    return {file for path in submission.listed_weights for file in files_of_weights(path)}
+
+
+def _hash_of_weights(path: Path) -> str:
+    files = files_of_weights(path)
+    return _hash(path) if files == [path] else hash_json(list(map(_hash, files)))
+
+
 def readable_files(submission: Submission) -> dict[Path, str]:
     """The hash of every file in the model's folders, but for the manifest and tools' caches."""
-    folders = submission.code_folders
-    return {path: _hash(path) for folder in folders for path in _files(folder, _is_readable)}
+    return hashed_files(submission.code_folders)
+
+
+def hashed_files(roots: Sequence[Path]) -> dict[Path, str]:
+    return {path: _hash(path) for root in roots for path in _files(root, _is_readable)}
 
 
 def _hashes(submission: Submission, weights: bool) -> list[tuple[int, str, str]]:
-    listed = set(submission.listed_weights)
+    listed = listed_files(submission)
     return [
         (position, path.relative_to(folder).as_posix(), _hash(path))
         for position, folder in enumerate(submission.code_folders)

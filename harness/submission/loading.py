@@ -53,7 +53,7 @@ class Submission:
     @property
     def listed_weights(self) -> list[Path]:
         """Every file of weights that the manifest names. Each is another run's."""
-        sets = [self.model.weights, *(each.weights for each in self.manifest.trained.values())]
+        sets = [self.model.weight_files, *(each.weights for each in self.manifest.trained.values())]
         return [self.path(name) for names in sets for name in names]
 
     def path(self, relative: str) -> Path:
@@ -137,11 +137,12 @@ def _refuse_code(path: Path) -> None:
     for child in children:
         if re.fullmatch(r"submissions?\.toml.*", child.name, re.IGNORECASE):
             raise HarnessError(f"Rename {child} to {MANIFEST}.")
-    code = {".py", ".pt", ".pth", ".ckpt", ".safetensors"}
+    code = {".py", ".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".pt2"}
     files = [p for p in children or [path] if not p.name.startswith((".", "__"))]
     if files and all(p.suffix in code or p.suffix == ".md" for p in files):
         raise HarnessError(
-            f"{path} has no {MANIFEST}, which a model needs. `harness new DIR` writes an example."
+            f"{path} has no {MANIFEST}, which a model needs. `harness new DIR` writes an example, "
+            "and `harness new DIR --from CHECKPOINT` one for a saved model."
         )
 
 

@@ -30,8 +30,11 @@ def _path(path: str) -> str:
 
 
 def _target(target: str) -> str:
-    if not re.fullmatch(r".+\.py:\w+", target):
-        raise ValueError(f'{target!r:.80} must name a file and a function, like "model.py:build"')
+    if not re.fullmatch(r"(.+\.py|\w+(\.\w+)*):\w+(\.\w+)*", target):
+        raise ValueError(
+            f"{target!r:.80} must name code and a function or class in it, like "
+            '"model.py:build" or "package.module:Name"'
+        )
     return target
 
 
@@ -52,10 +55,15 @@ RelativePath = Annotated[str, AfterValidator(_path)]
 Target = Annotated[RelativePath, AfterValidator(_target)]
 Side = Annotated[int, Field(gt=0, le=8192, strict=True)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(lambda v: (v, v) if isinstance(v, int) else v)]
-Interpolation = Literal["bilinear", "bicubic", "nearest", "opencv-linear", "opencv-area"]
+Interpolation = Literal[
+    "bilinear", "bicubic", "nearest", "opencv-linear", "opencv-area", "torch", "torch-antialias"
+]
+Flip = Choice[Literal["horizontal", "vertical"]]
 
-_MODULE_KEYS = {"args", "weights_prefix", "size", "mean", "std", "resize", "interpolation",
-                "precision", "select", "output"}  # fmt: skip
+_INPUT_KEYS = {"size", "mean", "std", "channels", "input_min_max", "resize", "interpolation"}
+_MASK_KEYS = {"resize_output", "output_min_max", "threshold"}
+_NETWORK_KEYS = {"args", "weights_prefix", "precision", "select", "output", "flips", "preprocess",
+                 "postprocess", *_INPUT_KEYS}  # fmt: skip
 _READING_KEYS = {"lesion_values", "scale", "invert", "logits", "any_colour", "letterbox", "names",
                  "ids", "rle"}  # fmt: skip
 
@@ -63,17 +71,27 @@ _READING_KEYS = {"lesion_values", "scale", "invert", "logits", "any_colour", "le
 class Model(Strict):
     entry: Target | None = None
     predict: Target | None = None
+    file: Many[RelativePath] = Field(default_factory=list)
+    """A whole network, or one for each seed."""
     args: dict[str, Any] = Field(default_factory=dict)
     weights: Many[RelativePath] = Field(default_factory=list)
     weights_prefix: str | None = None
     size: Size | None = None
     mean: tuple[float, float, float] = (0, 0, 0)
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)
+    channels: Choice[Literal["rgb", "bgr"]] = "rgb"
+    input_min_max: bool = False
     resize: Choice[Literal["stretch", "letterbox"]] = "stretch"
     interpolation: Choice[Interpolation] = "bilinear"
+    preprocess: Target | None = None
     precision: Choice[Literal["float32", "bfloat16", "float16"]] = "float32"
+    flips: Many[Flip] = Field(default_factory=list)
     output: Choice[Literal["logits", "probabilities"]] = "logits"
-    select: int | str | None = None
+    select: int | str | Annotated[list[int | str], Field(min_length=1)] | None = None
+    postprocess: Target | None = None
+    resize_output: Choice[Literal["logits", "probabilities", "mask"]] = "probabilities"
+    output_min_max: bool = False
+    threshold: float = Field(0.5, gt=0, lt=1)
     classes: Many[str] = Field(default_factory=list)
     activation: Choice[Literal["softmax", "sigmoid"]] | None = None
     include: Many[RelativePath] = Field(default_factory=list)
@@ -83,44 +101,77 @@ class Model(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.entry is None) == (self.predict is None):
-            raise ValueError("give either `entry` (an nn.Module) or `predict` (a function)")
-        if self.predict:
-            unused = self.model_fields_set & _MODULE_KEYS
-            if unused := unused - ({"output"} if self.output == "probabilities" else set()):
-                raise ValueError(
-                    "a predict function takes the native image and returns probabilities, so "
-                    f"remove {', '.join(sorted(unused))}"
-                )
-        elif self.size is None:
+        if sum(map(bool, (self.entry, self.predict, self.file))) != 1:
+            raise ValueError(
+                "give one of `entry` (an nn.Module), `file` (a whole network) and `predict` (a "
+                "function)"
+            )
+        for applies, keys, reason in self._without_effect():
+            if applies and (unused := sorted(self.model_fields_set & keys)):
+                raise ValueError(f"{reason}, so remove {', '.join(unused)}")
+        if not (self.predict or self.preprocess or self.size):
             raise ValueError("`size = [height, width]` is missing")
-        elif bool(self.classes) != bool(self.activation):
+        if not self.predict and bool(self.classes) != bool(self.activation):
             raise ValueError(
                 "a classifier needs both `classes = [...]`, in output order, and `activation = "
                 '"softmax"` or `"sigmoid"`; a segmenter needs neither'
             )
         if self.activation == "softmax" and len(self.classes) == 1:
             raise ValueError("softmax needs every output named in `classes`; one output is sigmoid")
-        if max(*self.mean, *self.std) > 1:
-            raise ValueError("`mean` and `std` apply to RGB in [0, 1]: divide them by 255")
+        if self.resize_output == "logits" and not self.gives_logits:
+            raise ValueError('`resize_output = "logits"` needs a model that returns logits')
+        if max(self.mean) > 1:
+            raise ValueError("`mean` and `std` apply to pixels in [0, 1]: divide both by 255")
         return self
+
+    def _without_effect(self) -> list[tuple[object, set[str], str]]:
+        """A key that would be ignored is refused, since its author expects something of it."""
+        harmless = {"output"} if self.output == "probabilities" else set()
+        return [
+            (
+                self.predict,
+                _NETWORK_KEYS - harmless,
+                "a predict function takes the native image and returns probabilities",
+            ),
+            (self.file, {"args", "weights", "weights_prefix"}, "a `file` holds the whole network"),
+            (self.preprocess, _INPUT_KEYS, "`preprocess` makes the input from the native image"),
+            (self.postprocess, {"select", "flips"}, "`postprocess` takes the outputs as they are"),
+            (self.classes, _MASK_KEYS, "a classifier makes no mask"),
+        ]
 
     @property
     def kind(self) -> str:
         """Which of the runner's loaders takes it."""
-        return "module" if self.entry else "function"
+        return "module" if self.entry else "file" if self.file else "function"
+
+    @property
+    def weight_files(self) -> list[str]:
+        """Each is one seed's."""
+        return self.file or self.weights
+
+    @property
+    def code_files(self) -> list[str]:
+        targets = filter(None, (self.entry, self.predict, self.preprocess, self.postprocess))
+        return [place for each in targets if (place := each.rpartition(":")[0]).endswith(".py")]
 
     @property
     def target(self) -> str:
-        return str(self.entry or self.predict)
+        return self.entry or self.predict or self.file[0]
 
     @property
     def gives_logits(self) -> bool:
-        return self.kind == "module" and self.output == "logits"
+        return not self.predict and self.output == "logits"
+
+    @property
+    def states_normalisation(self) -> bool:
+        return {"mean", "std"} <= self.model_fields_set
 
     @property
     def label(self) -> str:
         return f"The model ({self.target})"
+
+    def changed(self, **keys: Any) -> "Model":
+        return Model.model_validate(self.model_dump(exclude_unset=True) | keys)
 
 
 class Trained(Strict):

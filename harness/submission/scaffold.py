@@ -13,10 +13,14 @@ from harness.submission.loading import slug
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def scaffold(folder: Path, template: str) -> None:
+def make_empty(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise HarnessError(f"{folder} exists already. Give a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
+
+
+def scaffold(folder: Path, template: str) -> None:
+    make_empty(folder)
     for source in filter(Path.is_file, (_TEMPLATES / template).iterdir()):
         text = Template(source.read_text("utf-8")).substitute(name=slug(folder.resolve().name))
         (folder / source.name).write_text(text, "utf-8")

@@ -120,9 +120,17 @@ class Segmentation(Task):
             )
 
     def from_output(self, output: np.ndarray, case: Case, model: ModelSettings) -> Any:
-        from harness.tasks.mask_reading import mask_from_output
+        from harness.tasks.mask_outputs import mask_from_output
 
         return mask_from_output(output, case, model)
+
+    def closeness(self, prediction: Any, case: Case) -> float:
+        from harness.metrics.pair import Pair
+
+        return float(METRICS["dice"].compute(Pair(case.read_truth(), prediction)))
+
+    def distance(self, first: Any, second: Any) -> float:
+        return first.distance(second)
 
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
         with kept(run) as masks:

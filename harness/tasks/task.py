@@ -68,6 +68,9 @@ class ModelSettings(Protocol):
 
     size: tuple[int, int] | None
     resize: Any
+    resize_output: Any
+    output_min_max: bool
+    threshold: float
     classes: list[str]
     activation: Any
 
@@ -181,6 +184,14 @@ class Task(ABC):
 
     @abstractmethod
     def from_output(self, output: np.ndarray, case: Case, model: ModelSettings) -> Any: ...
+
+    @abstractmethod
+    def closeness(self, prediction: Any, case: Case) -> float:
+        """How near one prediction is to the truth, from 0 to 1."""
+
+    @abstractmethod
+    def distance(self, first: Any, second: Any) -> float:
+        """How far two predictions for one case are apart, from 0 to 1."""
 
     @abstractmethod
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:

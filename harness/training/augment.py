@@ -11,14 +11,14 @@ from harness.training.recipe import Recipe
 def augment(
     image: np.ndarray, mask: np.ndarray | None, recipe: Recipe, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Takes and gives H × W × 3 and H × W bytes."""
+    """Takes and gives H × W × 3 values from 0 to 255, and H × W bytes."""
     matrix = _placement(image.shape[0], image.shape[1], recipe, random)
     if recipe.colour_gain:
         # One gain for brightness, and a third as much for each channel's cast.
         brightness, *cast = random.uniform(-recipe.colour_gain, recipe.colour_gain, 4)
-        image = cv2.transform(image, np.diag(1 + brightness + np.array(cast) / 3))
+        image = cv2.transform(image, np.diag(1 + brightness + np.array(cast) / 3)).clip(0, 255)
     if recipe.hsv and random.random() < 0.5:
-        image = cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
+        image = cv2.cvtColor(image.astype(np.uint8), cv2.COLOR_RGB2HSV_FULL).astype(image.dtype)
     if mask is not None:
         mask = _warp(mask, matrix, cv2.INTER_NEAREST)
     return _warp(image, matrix, cv2.INTER_LINEAR), mask

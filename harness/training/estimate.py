@@ -6,7 +6,8 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from harness.runner.child import build_model, choose_device
+from harness.runner.child.devices import choose_device
+from harness.runner.child.importing import build_model
 from harness.runner.consent import check_may_train
 from harness.training import execution
 from harness.training.plan import Plan
@@ -18,7 +19,7 @@ class Estimator:
     """Time is taken to go to arithmetic and to moving activations, each at this device's rate."""
 
     def __init__(self, device_name: str) -> None:
-        device = torch.device(choose_device(device_name))
+        device = choose_device(device_name)
         execution.prepare(device)
         self.hardware = execution.hardware(device)
         self._work: dict[str, tuple[int, int]] = {}

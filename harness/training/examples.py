@@ -15,7 +15,7 @@ from harness.training.augment import augment
 from harness.training.recipe import Recipe
 
 Batch = tuple[np.ndarray, np.ndarray]
-"""N × H × W × 3 bytes; and N × H × W masks or N × classes labels, of 0 and 1."""
+"""N × H × W × 3 values from 0 to 255; and N × H × W masks or N × classes labels, of 0 and 1."""
 
 
 class Examples:
@@ -39,6 +39,9 @@ class Examples:
         for start in range(0, len(self), batch_size):
             numbers = range(start, min(start + batch_size, len(self)))
             yield self._stack(numbers, [self._read(number) for number in numbers])
+
+    def first(self, count: int) -> Batch:
+        return next(self.in_order(count))
 
     def drawn(self, recipe: Recipe, seed: int, step: int) -> Batch:
         """That step's augmented batch, out of one shuffled pass over the cases after another."""

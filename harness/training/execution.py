@@ -34,7 +34,8 @@ def modes(device: torch.device, mixed_precision: bool) -> list[Mode]:
     if device.type == "mps":
         return [Mode()]
     bfloat16 = mixed_precision and has_fast_bfloat16(device)
-    return [Mode(True, bfloat16, True), Mode(False, bfloat16, True), Mode()]
+    fast = [Mode(layout, half, True) for half in (bfloat16, False) for layout in (True, False)]
+    return [*dict.fromkeys(fast[:3]), Mode()]
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

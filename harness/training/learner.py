@@ -1,13 +1,12 @@
 """A network with its optimiser: one step of training, and one pass of validation."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.runner.child import select_output
+from harness.runner.child.processing import named_outputs, normalised, select_output
 from harness.training.examples import Batch
 from harness.training.execution import Mode
 from harness.training.objective import Objective
@@ -35,28 +34,26 @@ class Learner:
         if mode.channels_last:
             self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimiser = build_optimiser(self.network, recipe, mode.fused)
-        self.mean, self.std = (
-            torch.tensor(values, dtype=torch.float32, device=device)
-            for values in (objective.model.mean, objective.model.std)
-        )
+        self.spec = objective.model.model_dump()
 
-    def step(self, batch: Batch, learning_rate: float) -> float:
-        """Updates the weights once, and returns the loss."""
+    def step(self, batch: Batch, learning_rate: float) -> Tensor:
+        """Updates the weights once. The loss stays on the device, so that nothing waits for it."""
         self.network.train()
-        output, targets = self._forward(batch)
-        if self.deep_supervision and isinstance(output, tuple | list):
-            predictions = list(output)
-        else:
-            predictions = [select_output(output, self.objective.model.select)]
-        loss = torch.stack([self.objective.loss(each, targets) for each in predictions]).mean()
+        loss = self.loss(batch)
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate
         loss.backward()
         self.optimiser.step()
         self.optimiser.zero_grad()
-        if not math.isfinite(value := loss.item()):
-            raise Diverged(f"the loss became {value}")
-        return value
+        return loss.detach()
+
+    def loss(self, batch: Batch) -> Tensor:
+        output, targets = self._forward(batch)
+        if self.deep_supervision and isinstance(output, tuple | list):
+            predictions = [each for _, each in named_outputs(output)]
+        else:
+            predictions = [select_output(output, self.objective.model.select)]
+        return torch.stack([self.objective.loss(each, targets) for each in predictions]).mean()
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> float | None:
@@ -78,9 +75,12 @@ class Learner:
 
     def _forward(self, batch: Batch) -> tuple[object, Tensor]:
         pixels, targets = (self._tensor(array) for array in batch)
-        images = ((pixels / 255 - self.mean) / self.std).permute(0, 3, 1, 2)
+        images = normalised(pixels, self.spec)
         with self.mode.autocast(self.device):
             return self.network(images.contiguous(memory_format=self.mode.memory_format)), targets
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device).float()
+        tensor = torch.from_numpy(array)
+        if self.device.type == "cuda":  # only a copy from pinned memory does not wait for the GPU
+            return tensor.pin_memory().to(self.device, non_blocking=True).float()
+        return tensor.to(self.device).float()

@@ -24,7 +24,8 @@ def as_logits(output: Tensor, model: Model, exclusive: bool) -> Tensor:
     output = output.float()
     if model.output == "logits":
         return output
-    if output.min() < 0 or output.max() > 1:
+    # Looking would make each step wait for a GPU, so there it is left to validation.
+    if not (output.requires_grad and output.is_cuda) and (output.min() < 0 or output.max() > 1):
         raise HarnessError('The model\'s values are outside 0 to 1: set output = "logits".')
     # Squeezed rather than clamped, which would leave a saturated pixel with no gradient.
     squeezed = output * (1 - 2e-7) + 1e-7
@@ -101,7 +102,8 @@ class Classification:
         return as_logits(output.reshape(labels.shape), self.model, exclusive=self.softmax)
 
     def loss(self, output: Tensor, labels: Tensor) -> Tensor:
-        logits, shares = self.logits(output, labels), self.shares.to(labels.device)
+        logits = self.logits(output, labels)
+        shares = self.shares = self.shares.to(labels.device)
         if self.softmax:
             return functional.cross_entropy(logits, labels, weight=1 / (len(shares) * shares))
         weights = 0.5 / torch.where(labels > 0, shares, 1 - shares)

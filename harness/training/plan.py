@@ -27,9 +27,14 @@ class Plan:
 
     def __post_init__(self) -> None:
         name = self.submission.manifest.name
-        if self.submission.model.kind != "module":
+        model = self.submission.model
+        if not model.entry:
+            kind = "a predict function" if model.predict else "a saved file"
+            raise HarnessError(f"{name} is {kind}. Training needs `entry`, an nn.Module.")
+        if model.preprocess or model.postprocess:
             raise HarnessError(
-                f"{name} is a predict function. Training needs `entry`, an nn.Module."
+                f"{name} has `preprocess` or `postprocess`, which training cannot apply to masks "
+                "or take a gradient through. Use `size`, `mean`, `std` and `select`."
             )
         if not (task := self.data.task).takes(self.submission.model):
             raise HarnessError(

@@ -1,7 +1,9 @@
 """Carries out a plan: builds the network, trains it as fast as it allows, saves the checkpoint."""
 
 import json
+import time
 import traceback
+from collections import Counter
 from typing import Any
 
 import torch
@@ -13,16 +15,23 @@ from harness.core.errors import HarnessError
 from harness.core.hashing import hash_json
 from harness.core.log import note
 from harness.core.workspace import lock, write_atomically
-from harness.runner.child import ModelError, build_model, choose_device
+from harness.runner.child.devices import choose_device
+from harness.runner.child.importing import build_model
+from harness.runner.child.messages import ModelError
 from harness.runner.consent import check_may_train
+from harness.runner.gpus import expected_gpu
 from harness.runner.hub import download_hub_files
 from harness.submission.checkpoints import RECORD, WEIGHTS
 from harness.training import execution
 from harness.training.fit import fit, seed_everything
+from harness.training.gradients import check_gradient
 from harness.training.learner import Diverged, Learner
 from harness.training.objective import OBJECTIVES, Objective
 from harness.training.plan import Plan
 from harness.training.progress import Progress, ProgressFile
+
+_MEMORY_RETRIES = 3
+_MEMORY_PAUSE_S = 10
 
 
 def train(plan: Plan, device: str = "auto") -> dict[str, Any]:
@@ -32,7 +41,9 @@ def train(plan: Plan, device: str = "auto") -> dict[str, Any]:
     """
     try:
         with lock(f"train-{hash_json(plan.folder)[:16]}").acquire(timeout=0):
-            return plan.finished_record() or _train(plan, torch.device(choose_device(device)))
+            return plan.finished_record() or _train(
+                plan, choose_device(device, expected_gpu(device))
+            )
     except Timeout:
         raise HarnessError(f"Another process is training {plan.folder}. Let it finish.") from None
     except ModelError as error:
@@ -79,6 +90,7 @@ def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
     mixed = plan.recipe.precision == "auto" and plan.model.output == "logits"
     modes = execution.modes(device, mixed)
     file, failed = ProgressFile(plan.folder), 0
+    out_of_memory: Counter[int] = Counter()
     while True:
         network, state = build_network(plan), file.load(plan.settings)
         state.mode = min(max(state.mode, failed), len(modes) - 1)
@@ -89,10 +101,18 @@ def _train(plan: Plan, device: torch.device) -> dict[str, Any]:
             learner = Learner(
                 network, objective, plan.recipe, device, mode, plan.table.deep_supervision
             )
+            check_gradient(learner, examples.first(min(plan.recipe.batch_size, 4)))
             fit(plan, learner, examples, validation, state, file)
             break
         except (HarnessError, ModelError, OSError):
             raise
+        except torch.OutOfMemoryError as error:
+            # Another job may hold the memory for a moment, and a plainer mode would need more.
+            out_of_memory[state.step] += 1
+            if out_of_memory[state.step] > _MEMORY_RETRIES:
+                raise _model_failed(plan, "failed in training", error) from None
+            note("The device ran out of memory. Trying again from the last saved step.")
+            time.sleep(_MEMORY_PAUSE_S)
         except Exception as error:
             failed = state.mode + 1
             if failed == len(modes):

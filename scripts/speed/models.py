@@ -12,7 +12,9 @@ from safetensors.torch import save_file
 from harness.benchmarks.benchmark import open_benchmark
 from harness.core.resources import SUBMISSIONS
 from harness.data.case import Case
-from harness.runner.child import ModuleRunner, build_model
+from harness.runner.child.importing import build_model
+from harness.runner.child.messages import Input
+from harness.runner.child.network import NetworkRunner
 from harness.runner.inputs import model_input
 from harness.runner.process import model_spec
 from harness.submission.loading import load_submission
@@ -115,10 +117,10 @@ def _make_weights(spec: dict, model: Model, cases: Sequence[Case], steps: int) -
         learner = Learner(network, Segmentation(model, recipe), recipe, torch.device("cpu"), Mode())
         for step in range(steps):
             learner.step(examples.drawn(recipe, 0, step), 1e-3)
-    runner = ModuleRunner(network, spec)
+    runner = NetworkRunner(network, spec, torch.device("cpu"))
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.reset_running_stats()
             module.train().momentum = None
-    runner.forward([model_input(case, model) for case in cases])
+    runner.forward([Input(model_input(case, model), case.shape) for case in cases])
     save_file({key: value.clone() for key, value in network.state_dict().items()}, spec["weights"])

@@ -71,7 +71,7 @@ def _harness(plan: Plan, examples: Examples, device: torch.device, steps: int) -
     mode = execution.modes(device, mixed_precision=True)[0]
     network, objective = build_network(plan), objective_for(plan)
     learner = Learner(network, objective, plan.recipe, device, mode, plan.table.deep_supervision)
-    return lambda number: learner.step(examples.drawn(plan.recipe, 0, number), _RATE)
+    return lambda number: learner.step(examples.drawn(plan.recipe, 0, number), _RATE).item()
 
 
 def _plain(plan: Plan, examples: Examples, device: torch.device, steps: int) -> Step:

@@ -26,9 +26,8 @@ def old(tmp_path, monkeypatch):
     return tmp_path / "workspace"
 
 
-def without_pooled(metrics):
-    """Those two are newer than the fixture."""
-    return {key: value for key, value in metrics.items() if not key.startswith("pooled_")}
+def of_then(metrics):
+    return {k: v for k, v in metrics.items() if not k.startswith(("pooled_", "jaccard_sweep"))}
 
 
 def essentials(board):
@@ -36,7 +35,7 @@ def essentials(board):
     return [
         [
             *(row[key] for key in keys),
-            {k: m["value"] for k, m in without_pooled(row["metrics"]).items()},
+            {k: m["value"] for k, m in of_then(row["metrics"]).items()},
         ]
         for row in board
     ]
@@ -150,7 +149,7 @@ def test_the_pack_imports(run, tmp_path, monkeypatch):
     then = {row["submission"]: row for row in json.loads(Path("boards.json").read_text())["c"]}
     for name in ("seeds", "percent"):
         now = row_of(run, name, "-b", "c")
-        now["metrics"] = without_pooled(now["metrics"])
+        now["metrics"] = of_then(now["metrics"])
         for key in ("seeds", "tries", "leaked", "metrics"):
             assert now[key] == then[name][key]
 

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from harness.core.resources import SUBMISSIONS
-from harness.runner.child import build_model, select_output
+from harness.runner.child.importing import build_model
+from harness.runner.child.processing import select_output
 from harness.submission.loading import load_submission
 from harness.training.recipe import load_recipe, recipe_names
 from harness.training.reference import reference_models

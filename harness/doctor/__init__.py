@@ -1,0 +1,1 @@
+"""`harness doctor`: whether this machine can give right results."""

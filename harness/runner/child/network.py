@@ -1,0 +1,140 @@
+"""Runs a network as fast as it can go without changing what plain execution gives."""
+
+from __future__ import annotations
+
+import math
+from contextlib import nullcontext
+from itertools import groupby
+from typing import Any, Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .devices import device_name, exact_arithmetic
+from .function import as_array
+from .messages import Input, ModelError, Spec
+from .processing import named_outputs, normalised, one_of_batch, over_flips, select_output
+
+
+class NetworkRunner:
+    def __init__(
+        self,
+        model: nn.Module,
+        spec: Spec,
+        device: torch.device,
+        preprocess: Callable[..., Any] | None = None,
+        postprocess: Callable[..., Any] | None = None,
+    ) -> None:
+        self.model, self.spec, self.device = model, spec, device
+        self.preprocess, self.postprocess = preprocess, postprocess
+        model.to(device)
+        model.eval()  # not chained: a model that overrides `train` may return nothing
+        self.batch_size, self.channels_last = 1, False
+        self.facts: dict[str, Any] = {
+            "device": device_name(device),
+            "precision": spec["precision"],
+            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        }
+
+    def __call__(self, images: Sequence[Input]) -> list[np.ndarray]:
+        if "gmacs" not in self.facts:
+            first = self._count_and_run(images[0])
+            self._tune(images[0], first.squeeze())
+            return [first, *(self(images[1:]) if images[1:] else [])]
+        if len(images) > (size := self.batch_size):
+            return [y for i in range(0, len(images), size) for y in self(images[i : i + size])]
+        try:
+            return self.forward(images)
+        except Exception as error:
+            if isinstance(error, torch.cuda.OutOfMemoryError) and len(images) > 1:
+                self.batch_size = len(images) // 2
+            elif self.channels_last or size > 1:
+                self._set_mode(False, 1)
+            else:
+                raise
+        return self(images)
+
+    def forward(self, images: Sequence[Input]) -> list[np.ndarray]:
+        precision = getattr(torch, self.spec["precision"])
+        is_lowered = precision != torch.float32
+        lower = torch.autocast(self.device.type, precision) if is_lowered else nullcontext()
+        with torch.no_grad(), exact_arithmetic(), lower:
+            if not self.preprocess:
+                pixels = torch.from_numpy(np.stack([each.pixels for each in images]))
+                return self._outputs(normalised(pixels.to(self.device), self.spec), images)
+            outputs = []
+            pairs = [(self._preprocessed(each), each) for each in images]
+            for _, alike in groupby(pairs, key=lambda pair: pair[0].shape):
+                tensors, inputs = zip(*alike)
+                outputs += self._outputs(torch.stack(tensors).to(self.device), inputs)
+            return outputs
+
+    def _preprocessed(self, image: Input) -> Tensor:
+        assert self.preprocess
+        made = self.preprocess(np.array(image.pixels))
+        tensor = torch.from_numpy(made.copy()) if isinstance(made, np.ndarray) else made
+        if not isinstance(tensor, Tensor) or tensor.shape[:-3] not in ((), (1,)) or tensor.ndim < 3:
+            raise ModelError("`preprocess` must return an array or tensor of channels × H × W.")
+        return tensor.reshape(tensor.shape[-3:]).float()
+
+    def _outputs(self, batch: Tensor, images: Sequence[Input]) -> list[np.ndarray]:
+        self.facts.setdefault("input_size", list(batch.shape[2:]))
+        if self.postprocess:
+            output = self._run(batch)
+            return [
+                as_array(self.postprocess(one_of_batch(output, at), tuple(each.native)))
+                for at, each in enumerate(images)
+            ]
+        chosen = self.spec["select"]
+        mean = over_flips(lambda x: select_output(self._run(x), chosen).float(), batch, self.spec)
+        array = as_array(mean)
+        return [array] if len(images) == 1 else list(array.reshape(len(images), *array.shape[1:]))
+
+    def _run(self, batch: Tensor) -> Any:
+        layout = torch.channels_last if self.channels_last else torch.contiguous_format
+        output = self.model(batch.contiguous(memory_format=layout))
+        self.facts["outputs"] = [name for name, _ in named_outputs(output)]
+        return output
+
+    def _count_and_run(self, image: Input) -> np.ndarray:
+        try:
+            from torch.utils.flop_counter import FlopCounterMode  # from torch 2.1
+
+            with FlopCounterMode(display=False) as counter:
+                [output] = self.forward([image])
+            self.facts["gmacs"] = counter.get_total_flops() / 2e9 or None
+            return output
+        except Exception:  # some operators cannot be counted, and the run does not depend on it
+            self.facts["gmacs"] = None
+        return self.forward([image])[0]
+
+    def _tune(self, image: Input, plain: np.ndarray) -> None:
+        """Turns on channels-last and batches, as far as they give the plain result."""
+        # A different second image exposes a model that mixes the images of a batch.
+        pair, best = [image, image._replace(pixels=255 - image.pixels)], self._best_batch()
+        for channels_last, size in dict.fromkeys([(True, best), (False, best), (True, 1)]):
+            try:
+                self._set_mode(channels_last, size)
+                tuned = self.forward(pair[:size])[0].squeeze()
+                gap = np.abs(tuned.astype(float) - plain).max()
+            except Exception:
+                continue
+            if tuned.shape == plain.shape and gap <= 1e-4 * np.abs(plain).max():
+                return
+        self._set_mode(False, 1)
+
+    def _best_batch(self) -> int:
+        """By rule and not by timing, so that a run repeats exactly."""
+        if self.device.type != "cpu":
+            return 16
+        # A large network or input fills a CPU by itself, and a batch would only take memory.
+        is_small = math.prod(self.facts["input_size"]) <= 2**17
+        return 4 if is_small and (self.facts["gmacs"] or math.inf) < 40 else 1
+
+    def _set_mode(self, channels_last: bool, batch_size: int) -> None:
+        self.channels_last, self.batch_size = channels_last, batch_size
+        layout = torch.channels_last if channels_last else torch.contiguous_format
+        for module in self.model.modules():
+            if isinstance(module, (nn.Conv2d, nn.ConvTranspose2d)):
+                module.weight.data = module.weight.data.clone(memory_format=layout)
