@@ -68,9 +68,9 @@ def _check_against(submission: "Submission", saved: Path, options: "Options") ->
     from harness.evaluation.saved_outputs import TOLERANCE, compare_with_saved
 
     found, name = compare_with_saved(submission, saved, options), submission.manifest.name
-    gap = f"on {counted(found.images, 'image')}, by at most {100 * found.declared:.2f} points"
+    gap = f"by at most {100 * found.declared:.2f} points on {counted(found.images, 'image')}"
     if found.declared <= TOLERANCE:
-        console.say(f"{name} matches {saved}: they differ, {gap}.")
+        console.say(f"{name} matches {saved}. They differ {gap}.")
         return
     lines = "".join(f"\n  {spelt({key: value})}" for key, value in found.keys.items())
     left = f"at most {100 * found.closest:.2f} points"

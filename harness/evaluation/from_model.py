@@ -41,7 +41,7 @@ def model_predictions(
 
     def predictions() -> Predictions:
         beforehand()
-        with closing(_checked(model, raw_outputs(model, runner, cases))) as outputs:
+        with closing(checked(model, raw_outputs(model, runner, cases))) as outputs:
             yield from ordered_map(lambda each: (each[1], task.from_output(*each, model)), outputs)
 
     return PredictionSource(predictions, facts=runner.facts)
@@ -61,7 +61,7 @@ def raw_outputs(model: Model, runner: Runner, cases: Sequence[Case]) -> Outputs:
         yield from zip(outputs, cases, strict=True)
 
 
-def _checked(model: Model, outputs: Outputs) -> Outputs:
+def checked(model: Model, outputs: Outputs) -> Outputs:
     low, high, count, cases = np.inf, -np.inf, 0, 0
     with closing(outputs):
         for output, case in outputs:

@@ -34,10 +34,11 @@ SCALES: list[Keys] = [
     _IMAGENET | {"std": (58.395, 57.12, 57.375)},  # divided by 255 once more
 ]
 USUAL = [scale | {"channels": order} for order in ("rgb", "bgr") for scale in SCALES]
-_WIDE_MARGIN, _STANDARD_ERRORS = 0.05, 3
+_STANDARD_ERRORS = 3
+_MARGIN_IF_UNSTATED, _MARGIN_IF_STATED = 0.05, 0.15  # a weak model may prefer a wrong one a little
+_ROUNDS = ((4, -0.5, len(USUAL)), (12, 0.5, 1), (40, 1, 1))
+"""After so many images: the share of the margin that keeps a rival in, and how many may stay."""
 _NEW_LINE = "\n  "
-_ROUNDS = ((4, -_WIDE_MARGIN, len(USUAL)), (12, _WIDE_MARGIN / 2, 1), (40, _WIDE_MARGIN, 1))
-"""After so many images: the least gain with which a rival stays in, and how many may."""
 
 
 def check_normalisation(
@@ -48,7 +49,7 @@ def check_normalisation(
     trained_on: Sequence[str],
     artefact: str,
 ) -> None:
-    if model.size is None:  # its own code makes the input
+    if model.predict or model.preprocess:  # its own code makes the input
         return
     if not (cases := _training_cases(benchmark, split, trained_on)):
         if not model.states_normalisation:
@@ -58,7 +59,11 @@ def check_normalisation(
                 f"ImageNet's, that is {spelt(_IMAGENET)}; for none, {spelt(SCALES[1])}."
             )
         return
-    key = (artefact, model.model_dump(mode="json"), [case.image_hash for case in cases])
+    key = (
+        artefact,
+        model.model_dump(mode="json", exclude_unset=True),
+        [case.image_hash for case in cases],
+    )
     finding = cached("normalisation", key, lambda: _finding(model, runner, benchmark.task, cases))
     if finding:
         raise HarnessError(finding.decode())
@@ -78,18 +83,19 @@ def _finding(model: Model, runner: Runner, task: Task, cases: list[Case]) -> byt
         }
         return [found[id(case)] for case in some]
 
+    margin = _MARGIN_IF_STATED if model.states_normalisation else _MARGIN_IF_UNSTATED
     declared: list[float] = []
     rivals: list[tuple[Keys, list[float]]] = [
         (k, []) for k in USUAL if model.changed(**k).model_dump() != model.model_dump()
     ]
-    for count, least_gain, places in _ROUNDS:
+    for count, share, places in _ROUNDS:
         fresh = cases[len(declared) : count]
         declared += closeness({}, fresh)
-        if np.mean(declared) > 1 - _WIDE_MARGIN:
+        if np.mean(declared) > 1 - margin:
             return b""
         rivals = [(keys, own + closeness(keys, fresh)) for keys, own in rivals]
         rivals.sort(key=lambda rival: -np.mean(rival[1]))
-        rivals = [r for r in rivals[:places] if np.mean(r[1]) - np.mean(declared) > least_gain]
+        rivals = [r for r in rivals[:places] if np.mean(r[1]) - np.mean(declared) > share * margin]
         if not rivals:
             return b""
     [(keys, better)] = rivals

@@ -19,7 +19,7 @@ from harness.core.errors import HarnessError
 from harness.core.log import note, quiet
 from harness.data.case import Case
 from harness.evaluation.benchmark_choice import choose_targets
-from harness.evaluation.from_model import raw_outputs
+from harness.evaluation.from_model import checked, raw_outputs
 from harness.evaluation.normalisation import USUAL, Keys
 from harness.evaluation.options import Options
 from harness.evaluation.plan import as_trained, check_files
@@ -33,13 +33,16 @@ from harness.submission.loading import Submission, load_submission
 from harness.submission.manifest import Interpolation, Model
 from harness.tasks.task import Task
 
+Saved = list[tuple[Case, Any]]
+
 TOLERANCE = 0.001
-_IMAGES_COMPARED, _IMAGES_SEARCHED, _SWEEPS = 20, 3, 3
+_IMAGES_COMPARED, _SWEEPS = 20, 5
 _SIZES = (224, 256, 320, 352, 384, 512)
 _AFTERWARDS: list[Keys] = [
     {"resize_output": order, "output_min_max": stretched}
     for stretched, order in product((False, True), ("probabilities", "logits", "mask"))
 ]
+_THRESHOLDS: list[Keys] = [{"threshold": tenths / 10} for tenths in range(1, 10)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def compare_with_saved(submission: Submission, path: Path, options: Options) -> 
 
 def _saved_predictions(
     submission: Submission, path: Path, options: Options
-) -> tuple[Benchmark, Options, list[tuple[Case, Any]]]:
+) -> tuple[Benchmark, Options, Saved]:
     """Those of the first benchmark of which there are any. They need not be complete."""
     [whole] = prediction_files(load_submission(path))
     for target in choose_targets(submission, options):
@@ -101,58 +104,76 @@ def _saved_predictions(
 class _Search:
     """Changes one group of keys at a time, and keeps a change that brings the outputs closer."""
 
-    def __init__(
-        self, model: Model, process: ModelProcess, task: Task, saved: list[tuple[Case, Any]]
-    ) -> None:
+    def __init__(self, model: Model, process: ModelProcess, task: Task, saved: Saved) -> None:
         self.model, self.process, self.task, self.saved = model, process, task, saved
         self._outputs: dict[tuple[str, str], np.ndarray] = {}
 
     def agreement(self) -> Agreement:
+        # What `eval` would refuse is refused here too.
+        cases = [case for case, _ in self.saved]
+        outputs = checked(self.model, raw_outputs(self.model, self.process, cases))
+        self._outputs |= {(_run_key(self.model), case.id): output for output, case in outputs}
         gaps = self._distances(self.model, self.saved)
         if (declared := max(gaps)) <= TOLERANCE:
             return Agreement(len(self.saved), declared)
         note("The outputs differ. Searching for the keys that make them match.")
-        # The images that differ most say the most, and small ones are quick.
-        order = np.argsort(np.divide(gaps, [-math.prod(case.shape) for case, _ in self.saved]))
+        best, some = self.model, []
         with quiet():  # a size that the network refuses starts it again
-            best = self._closest([self.saved[at] for at in order[:_IMAGES_SEARCHED]])
-        before = self.model.model_dump()
-        keys = {key: value for key, value in best.model_dump().items() if value != before[key]}
-        return Agreement(len(self.saved), declared, keys, max(self._distances(best, self.saved)))
+            for sweep in range(_SWEEPS):
+                # Few images keep it quick, and the one that still differs most says the most.
+                some.append(self.saved[np.argmax(gaps)])
+                for group in self._groups(sweep):
+                    best = self._closest(best, group, some)
+                if max(gaps := self._distances(best, self.saved)) <= TOLERANCE / 10:
+                    break
+            best = self._without_idle_keys(best, some)
+        closest = max(self._distances(best, self.saved))
+        return Agreement(len(self.saved), declared, self._changes(best), closest)
 
-    def _closest(self, some: list[tuple[Case, Any]]) -> Model:
-        best, least = self.model, sum(self._distances(self.model, some))
-        for _ in range(_SWEEPS):
-            before = best
-            for group in self._groups():
-                start = best
-                for keys, after in product([{}, *group], [{}, *_AFTERWARDS]):
-                    with suppress(ValueError, HarnessError):  # not every key suits every model
-                        trial = start.changed(**keys, **after)
-                        if (gap := sum(self._distances(trial, some))) < 0.99 * least:
-                            best, least = trial, gap
-                if least <= TOLERANCE / 10:
-                    return best
-            if best is before:
+    def _closest(self, start: Model, group: Sequence[Keys], some: Saved) -> Model:
+        best, least = start, sum(self._distances(start, some))
+        for keys, afterwards in product([{}, *group], [{}, *_AFTERWARDS]):
+            if least <= TOLERANCE / 100:
                 break
+            with suppress(ValueError, HarnessError):  # not every key suits every model
+                trial = start.changed(**keys, **afterwards)
+                if (gap := sum(self._distances(trial, some))) < 0.99 * least:
+                    best, least = trial, gap
         return best
 
-    def _groups(self) -> Iterator[Sequence[Keys]]:
+    def _without_idle_keys(self, best: Model, some: Saved) -> Model:
+        for idle in self._changes(best):
+            with suppress(ValueError, HarnessError):
+                keys = {key: value for key, value in self._changes(best).items() if key != idle}
+                trial = self.model.changed(**keys)
+                if sum(self._distances(trial, some)) <= sum(self._distances(best, some)):
+                    best = trial
+        return best
+
+    def _changes(self, model: Model) -> Keys:
+        before = self.model.model_dump()
+        return {key: value for key, value in model.model_dump().items() if value != before[key]}
+
+    def _groups(self, sweep: int) -> Iterator[Sequence[Keys]]:
+        """The keys that matter most are settled first, since the others can half mimic them."""
         names = [int(name) if name.isdecimal() else name for name in self.process.output_names]
         sums = [*map(list, combinations(names[:4], 2)), names] if names[1:] else []
         yield [{"select": each} for each in (*names, *sums) if names[1:]]
-        yield [{"output": kind} for kind in ("logits", "probabilities")]
-        yield [keys | {"input_min_max": on} for on in (False, True) for keys in USUAL]
+        yield USUAL
+        if sweep == 0:
+            return
+        yield [{"input_min_max": on} for on in (False, True)]
         given = {getattr(prediction, "given", ()) for _, prediction in self.saved}
         yield [{"size": size} for size in (*(given if len(given) == 1 else ()), *_SIZES)]
+        yield [{"input_scale": share} for share in (0.25, 0.5, 1)]
         yield [{"interpolation": name} for name in get_args(Interpolation)]
         yield [{"resize": name} for name in ("stretch", "letterbox")]
         yield [{"flips": each} for each in ([], ["horizontal"], ["horizontal", "vertical"])]
-        yield [{"threshold": tenths / 10} for tenths in range(1, 10)]
+        if sweep > 2:
+            yield _THRESHOLDS
 
-    def _distances(self, model: Model, some: list[tuple[Case, Any]]) -> list[float]:
-        """The network is not run again for keys that only say what becomes of its output."""
-        key = model.model_dump_json(exclude={"resize_output", "output_min_max", "threshold"})
+    def _distances(self, model: Model, some: Saved) -> list[float]:
+        key = _run_key(model)
         if new := [case for case, _ in some if (key, case.id) not in self._outputs]:
             self._outputs |= {(key, case.id): np.full(1, np.nan) for case in new}  # if it fails
             self._outputs |= {(key, c.id): y for y, c in raw_outputs(model, self.process, new)}
@@ -163,3 +184,8 @@ class _Search:
             else 1
             for output, case, theirs in outputs
         ]
+
+
+def _run_key(model: Model) -> str:
+    """The network is not run again for keys that only say what becomes of its output."""
+    return model.model_dump_json(exclude={"resize_output", "output_min_max", "threshold"})

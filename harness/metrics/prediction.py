@@ -11,6 +11,7 @@ from harness.metrics.mask import Mask
 from harness.metrics.resize import resize_above
 
 _HEADER = struct.Struct("<IIII")
+_JPEG_FREE = 64  # compressing a mask leaves no grey this near to the middle
 
 cv2.setNumThreads(1)  # images are already spread over threads
 
@@ -55,14 +56,16 @@ class Prediction:
         # Unlike the plain variant, this one rounds without bias, and alike on every machine.
         return cv2.resize(self.soft, self.mask.shape[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
 
-    def distance(self, other: "Prediction") -> float:
-        """One minus the Dice of the two maps or, unless both are soft, of their masks."""
-        if self.soft is None or other.soft is None:
-            a, b = self.mask.to_array(), other.mask.to_array()
-            return float((a != b).sum() / max(a.sum() + b.sum(), 1))
-        a, b = self.native_soft(), other.native_soft()
-        beyond_rounding = np.maximum(cv2.absdiff(a, b), 1) - 1
-        return float(beyond_rounding.sum() / max(a.sum() + b.sum(), 1))
+    def distance(self, saved: "Prediction") -> float:
+        """One minus the Dice of the two maps or, where the saved one is a mask, of the masks."""
+        if saved.soft is not None and (np.abs(saved.soft - 127.5) < _JPEG_FREE).any():
+            a, b = self.native_soft(), saved.native_soft()
+            beyond_rounding = np.maximum(cv2.absdiff(a, b), 1) - 1
+            return float(beyond_rounding.sum() / max(a.sum() + b.sum(), 1))
+        if saved.soft is not None:
+            saved = Prediction.from_hard(saved.soft, 128, saved.mask.shape)
+        a, b = self.mask.to_array(), saved.mask.to_array()
+        return float((a != b).sum() / max(a.sum() + b.sum(), 1))
 
     def to_bytes(self) -> bytes:
         mask = self.mask.to_bytes()

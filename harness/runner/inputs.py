@@ -25,6 +25,9 @@ _PILLOW = {
 
 def model_input(case: Case, model: Model) -> np.ndarray:
     """H × W × 3 RGB from 0 to 255: at the model's size, or native if it has none."""
+    if model.input_scale and case.record.image:
+        size = tuple(max(int(model.input_scale * side), 1) for side in case.record.image.shape)
+        model = model.model_copy(update={"size": size})
     if model.size is None:
         return case.read_image()
     in_floats = model.input_min_max or model.interpolation.startswith("torch")

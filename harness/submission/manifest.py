@@ -60,7 +60,8 @@ Interpolation = Literal[
 ]
 Flip = Choice[Literal["horizontal", "vertical"]]
 
-_INPUT_KEYS = {"size", "mean", "std", "channels", "input_min_max", "resize", "interpolation"}
+_INPUT_KEYS = {"size", "input_scale", "mean", "std", "channels", "input_min_max", "resize",
+               "interpolation"}  # fmt: skip
 _MASK_KEYS = {"resize_output", "output_min_max", "threshold"}
 _NETWORK_KEYS = {"args", "weights_prefix", "precision", "select", "output", "flips", "preprocess",
                  "postprocess", *_INPUT_KEYS}  # fmt: skip
@@ -77,6 +78,8 @@ class Model(Strict):
     weights: Many[RelativePath] = Field(default_factory=list)
     weights_prefix: str | None = None
     size: Size | None = None
+    input_scale: float | None = Field(None, gt=0, le=4)
+    """In place of `size`: a share of each photograph's own height and width."""
     mean: tuple[float, float, float] = (0, 0, 0)
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)
     channels: Choice[Literal["rgb", "bgr"]] = "rgb"
@@ -109,7 +112,7 @@ class Model(Strict):
         for applies, keys, reason in self._without_effect():
             if applies and (unused := sorted(self.model_fields_set & keys)):
                 raise ValueError(f"{reason}, so remove {', '.join(unused)}")
-        if not (self.predict or self.preprocess or self.size):
+        if not (self.predict or self.preprocess or self.size or self.input_scale):
             raise ValueError("`size = [height, width]` is missing")
         if not self.predict and bool(self.classes) != bool(self.activation):
             raise ValueError(
@@ -135,6 +138,7 @@ class Model(Strict):
             ),
             (self.file, {"args", "weights", "weights_prefix"}, "a `file` holds the whole network"),
             (self.preprocess, _INPUT_KEYS, "`preprocess` makes the input from the native image"),
+            (self.input_scale, {"size", "resize"}, "`input_scale` sets the size of each input"),
             (self.postprocess, {"select", "flips"}, "`postprocess` takes the outputs as they are"),
             (self.classes, _MASK_KEYS, "a classifier makes no mask"),
         ]

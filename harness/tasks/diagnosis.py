@@ -114,8 +114,8 @@ class Diagnosis(Task):
     def closeness(self, prediction: np.ndarray, case: Case) -> float:
         return 1 - self.distance(prediction, self.truth_of([case])[:, 0])
 
-    def distance(self, first: np.ndarray, second: np.ndarray) -> float:
-        return float(np.abs(np.subtract(first, second, dtype=float)).max())
+    def distance(self, prediction: np.ndarray, saved: np.ndarray) -> float:
+        return float(np.abs(np.subtract(prediction, saved, dtype=float)).max())
 
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
         if not {*self.classes} <= {*then.classes}:

@@ -129,8 +129,8 @@ class Segmentation(Task):
 
         return float(METRICS["dice"].compute(Pair(case.read_truth(), prediction)))
 
-    def distance(self, first: Any, second: Any) -> float:
-        return first.distance(second)
+    def distance(self, prediction: Any, saved: Any) -> float:
+        return prediction.distance(saved)
 
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:
         with kept(run) as masks:

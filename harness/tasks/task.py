@@ -190,8 +190,8 @@ class Task(ABC):
         """How near one prediction is to the truth, from 0 to 1."""
 
     @abstractmethod
-    def distance(self, first: Any, second: Any) -> float:
-        """How far two predictions for one case are apart, from 0 to 1."""
+    def distance(self, prediction: Any, saved: Any) -> float:
+        """How far a prediction is from one that was saved for the same case, from 0 to 1."""
 
     @abstractmethod
     def from_run(self, run: Run, then: Cohort, cases: Sequence[Case], kept: Kept) -> Predictions:

@@ -31,10 +31,10 @@ class Plan:
         if not model.entry:
             kind = "a predict function" if model.predict else "a saved file"
             raise HarnessError(f"{name} is {kind}. Training needs `entry`, an nn.Module.")
-        if model.preprocess or model.postprocess:
+        if model.preprocess or model.postprocess or model.input_scale:
             raise HarnessError(
-                f"{name} has `preprocess` or `postprocess`, which training cannot apply to masks "
-                "or take a gradient through. Use `size`, `mean`, `std` and `select`."
+                f"Training {name} needs one `size` for its images and masks, and cannot follow "
+                "`input_scale`, `preprocess` or `postprocess`."
             )
         if not (task := self.data.task).takes(self.submission.model):
             raise HarnessError(

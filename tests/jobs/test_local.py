@@ -1,13 +1,9 @@
-import os
 from dataclasses import replace
-
-import pytest
 
 from harness.benchmarks.benchmark import Benchmark
 from harness.evaluation.options import Options
 from harness.jobs import spread
 from harness.jobs.job import Job
-from harness.jobs.local import local_gpus
 from harness.jobs.reproduce import reproduction
 from harness.runner.settings import RunSettings
 from harness.store.connection import database_path
@@ -64,7 +60,7 @@ def test_a_task_leaves_the_database_alone(tiny):
 
 def test_eval_gives_each_model_a_gpu_of_its_own(run, tiny, monkeypatch):
     # No such GPUs exist, so the models fall to the CPU; they report which one they were shown.
-    monkeypatch.setattr(spread, "local_gpus", lambda device: ["98", "99"])
+    monkeypatch.setattr(spread, "gpu_places", lambda *_: ["98", "99"])
     telltale = "\nimport os\nraise RuntimeError('shown ' + os.environ['CUDA_VISIBLE_DEVICES'])"
     folders = [tiny("first", telltale), tiny("second", telltale), tiny("sound")]
     outcome = run("eval", *folders, "--split", "val", "--json", status=2)
@@ -79,20 +75,9 @@ def test_a_task_that_dies_is_reported(run, tiny):
     assert "dies+brief on demo, seed 0: Its process ended early" in outcome.err
 
 
-@pytest.mark.parametrize(
-    ("device", "visible", "gpus"),
-    [
-        ("auto", None, ["GPU-a", "GPU-b"]),
-        ("cuda", "3,1", ["3", "1"]),
-        ("auto", "", []),
-        ("cuda:1", None, []),
-    ],
-)
-def test_finding_gpus(tmp_path, monkeypatch, device, visible, gpus):
-    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a\necho GPU-b\n")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    if visible is not None:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert local_gpus(device) == gpus
+def test_jobs_that_share_a_gpu_record_no_latency(run, tiny, monkeypatch):
+    monkeypatch.setattr(spread, "gpu_places", lambda *_: ["99", "99"])
+    results = run(
+        "reproduce", tiny("mine"), "-b", "demo", "--recipe", "brief", "--seeds", 2, "--json"
+    )
+    assert ["latency_ms" in each["provenance"] for each in results.json] == [False, False]

@@ -12,7 +12,9 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 import harness
-from harness.runner.child import ModelError, ModuleRunner, load_weights
+from harness.runner.child.checkpoints import load_weights
+from harness.runner.child.messages import Input, ModelError
+from harness.runner.child.network import NetworkRunner
 from harness.submission.manifest import Model
 from tests.support import SHAPE, dice, rows, value, write_model
 
@@ -33,6 +35,8 @@ def prefixed(prefix, seed=1):
         prefixed("module."),
         {"model": prefixed("_orig_mod."), "epoch": 2},
         {"state_dict": prefixed("model._orig_mod.net."), "best": torch.ones(1)},
+        {"model": prefixed(""), "args": argparse.Namespace(lr=1), "best": np.float64(0.9)},
+        prefixed("") | {"total_ops": torch.ones(1), "0.total_params": torch.ones(1)},
         None,
     ],
 )
@@ -53,7 +57,6 @@ def test_nested_and_prefixed_checkpoints_load(checkpoint, tmp_path):
         (prefixed("") | {"3.weight": torch.ones(1)}, "1 unexpected"),
         (prefixed("") | {"2.bias": torch.ones(5)}, "size mismatch"),
         (prefixed("model.") | prefixed("ema.", 2), "weights_prefix"),
-        ({"model": prefixed(""), "args": argparse.Namespace()}, "Save the weights alone"),
         (network(), "Save the weights alone"),
     ],
 )
@@ -76,7 +79,9 @@ class Dark(nn.Module):
 
 
 def live(model, **settings):
-    [result] = harness.evaluate(model, "toy", name="live", **{"size": SHAPE} | settings)
+    [result] = harness.evaluate(
+        model, "toy", name="live", **{"size": SHAPE, "mean": (0, 0, 0), "std": (1, 1, 1)} | settings
+    )
     return result
 
 
@@ -90,6 +95,12 @@ def live(model, **settings):
         (lambda y: torch.cat([-y, y], 1).softmax(1), {"output": "probabilities"}),
         (lambda y: (-y, y), {"select": 1}),
         (lambda y: {"aux": -y, "out": y}, {"select": "out"}),
+        (lambda y: ((-y, y), -y), {"select": "0.1"}),
+        (lambda y: (y + 50, -y, y - 50), {"select": [0, -1]}),
+        (lambda y: y.flip(-1), {"postprocess": lambda y, shape: y.flip(-1).reshape(shape)}),
+        (lambda y: y, {"flips": ["horizontal", "vertical"]}),
+        (lambda y: y + 9, {"threshold": 0.999877}),
+        (lambda y: y.sigmoid() / 3, {"output": "probabilities", "output_min_max": True}),
         (lambda y: y, {"resize": "letterbox", "size": (56, 56)}),
     ],
 )
@@ -122,18 +133,18 @@ def test_a_live_module_is_left_as_it_was_and_described(toy):
 
 
 def runner(model):
-    spec = Model(entry="m.py:m", size=(8, 8)).model_dump() | {"device": "cpu"}
-    return ModuleRunner(copy.deepcopy(model), spec)
+    spec = Model(entry="m.py:m", size=(8, 8)).model_dump()
+    return NetworkRunner(copy.deepcopy(model), spec, torch.device("cpu"))
 
 
-IMAGES = list(np.random.default_rng(0).integers(0, 256, (8, 8, 8, 3), np.uint8))
+IMAGES = [Input(x, (8, 8)) for x in np.random.default_rng(0).integers(0, 256, (8, 8, 8, 3), "u1")]
 
 
 def plainly(model):
     with torch.no_grad():
         return [
             model.eval()(torch.from_numpy(i).permute(2, 0, 1).contiguous()[None] / 255).numpy()
-            for i in IMAGES
+            for i, _ in IMAGES
         ]
 
 
@@ -143,7 +154,9 @@ def test_a_model_that_channels_last_breaks_still_runs():
             return self[0](x).view(len(x), -1)[:, :64].view(-1, 1, 8, 8)
 
     model = Viewing(network()[0])
-    assert np.array_equal(runner(model)(IMAGES), plainly(model))
+    batched = runner(model)
+    assert np.allclose(np.vstack(batched(IMAGES)).ravel(), np.ravel(plainly(model)), atol=1e-6)
+    assert (batched.channels_last, batched.batch_size) == (False, 4)
 
 
 def test_a_model_whose_train_returns_nothing_runs():

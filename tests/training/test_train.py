@@ -1,4 +1,5 @@
 import errno
+import itertools
 import os
 import shutil
 import signal
@@ -170,12 +171,36 @@ def test_a_full_disk_loses_nothing(make_plan, monkeypatch, capsys, writes, optim
     assert weights(plan) == expected
 
 
+def test_running_out_of_memory_once_changes_nothing(make_plan, monkeypatch):
+    step, calls = Learner.step, itertools.count()
+
+    def failing_once(*arguments):
+        if next(calls) == 3:
+            raise torch.OutOfMemoryError
+        return step(*arguments)
+
+    monkeypatch.setattr(Learner, "step", failing_once)
+    monkeypatch.setattr("harness.training.train._MEMORY_PAUSE_S", 0)
+    assert "channels-last" in train(make_plan(), "cpu")["execution"]
+    assert next(calls) > 4
+
+
+FLOAT32 = "float32, channels-last, fused optimiser"
+REVERSED = "2 * y.detach() - y"
+
+
 @pytest.mark.parametrize(
     ("line", "mode"),
     [
         ("return self.head(x.view(len(x), -1).view(x.shape))", "bfloat16, fused optimiser"),
-        ("x.detach().numpy(); return self.head(x)", "float32"),
-        ("return self.head(x) * (1 if x.dtype == torch.float32 else torch.nan)", "float32"),
+        ("x.detach().numpy(); return self.head(x)", FLOAT32),
+        # Right outputs with a wrong gradient, in one layout or in one precision.
+        (
+            f"y = self.head(x); return y if x.is_contiguous() else {REVERSED}",
+            "bfloat16, fused optimiser",
+        ),
+        (f"y = self.head(x); return y if y.dtype == torch.float32 else {REVERSED}", FLOAT32),
+        ("return self.head(x) * (1 if x.dtype == torch.float32 else torch.nan)", FLOAT32),
     ],
 )
 def test_a_model_that_an_optimisation_breaks_is_trained_without_it(

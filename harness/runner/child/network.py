@@ -59,24 +59,22 @@ class NetworkRunner:
         precision = getattr(torch, self.spec["precision"])
         is_lowered = precision != torch.float32
         lower = torch.autocast(self.device.type, precision) if is_lowered else nullcontext()
+        prepared = [self._preprocessed(x) if self.preprocess else x.pixels for x in images]
+        outputs = []
         with torch.no_grad(), exact_arithmetic(), lower:
-            if not self.preprocess:
-                pixels = torch.from_numpy(np.stack([each.pixels for each in images]))
-                return self._outputs(normalised(pixels.to(self.device), self.spec), images)
-            outputs = []
-            pairs = [(self._preprocessed(each), each) for each in images]
-            for _, alike in groupby(pairs, key=lambda pair: pair[0].shape):
-                tensors, inputs = zip(*alike)
-                outputs += self._outputs(torch.stack(tensors).to(self.device), inputs)
-            return outputs
+            for _, alike in groupby(zip(prepared, images), key=lambda pair: pair[0].shape):
+                arrays, inputs = zip(*alike)
+                batch = torch.from_numpy(np.stack(arrays)).to(self.device)
+                ready = batch if self.preprocess else normalised(batch, self.spec)
+                outputs += self._outputs(ready, inputs)
+        return outputs
 
-    def _preprocessed(self, image: Input) -> Tensor:
+    def _preprocessed(self, image: Input) -> np.ndarray:
         assert self.preprocess
-        made = self.preprocess(np.array(image.pixels))
-        tensor = torch.from_numpy(made.copy()) if isinstance(made, np.ndarray) else made
-        if not isinstance(tensor, Tensor) or tensor.shape[:-3] not in ((), (1,)) or tensor.ndim < 3:
-            raise ModelError("`preprocess` must return an array or tensor of channels × H × W.")
-        return tensor.reshape(tensor.shape[-3:]).float()
+        array = as_array(self.preprocess(np.array(image.pixels)))
+        if array.ndim < 3 or array.shape[:-3] not in ((), (1,)):
+            raise ModelError(f"`preprocess` must return channels × H × W, not {array.shape}.")
+        return array.reshape(array.shape[-3:])
 
     def _outputs(self, batch: Tensor, images: Sequence[Input]) -> list[np.ndarray]:
         self.facts.setdefault("input_size", list(batch.shape[2:]))
