@@ -8,7 +8,7 @@ from tests.support import discs, write_masks
 WITHOUT_POSIX = """
 import fcntl, os, signal, subprocess, sys, warnings
 
-import filelock  # it has code of its own for Windows
+import filelock, psutil  # these have code of their own for Windows
 
 
 def fsync(descriptor, flags=fcntl.fcntl, real=os.fsync):
@@ -33,7 +33,7 @@ for command in sys.argv[1:]:
 import leaderboard.navigation
 """
 COMMANDS = [
-    "data add own --masks truth --splits 50/50",
+    "data add own --masks truth --splits 50/0/50",
     "data split own -o written",
     "eval a b -b own --trained-on own/train",
     "compare a b",

@@ -1,6 +1,8 @@
 """The downloader, against a server of our own on loopback."""
 
 import hashlib
+import ssl
+import subprocess
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -59,6 +61,22 @@ def test_a_partial_file_is_resumed_or_restarted(ranges, server, tmp_path):
     (tmp_path / "a.zip.partial").write_bytes(CONTENT[:1234])
     assert get(server, tmp_path, hashlib.md5(CONTENT).hexdigest()) == CONTENT
     assert server.requests == [("/a.zip", 1234 * ranges)]
+
+
+def test_only_a_pinned_sha256_stands_in_for_a_certificate(server, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    server.url = server.url.replace("http", "https")
+    for checksum in (None, hashlib.md5(CONTENT).hexdigest()):
+        with pytest.raises(HarnessError, match="CERTIFICATE_VERIFY_FAILED"):
+            get(server, tmp_path, checksum)
+    with pytest.raises(HarnessError, match="wrong checksum"):
+        get(server, tmp_path, "0" * 64)
+    assert get(server, tmp_path) == CONTENT
 
 
 def test_dropped_connections_are_resumed(server, tmp_path):

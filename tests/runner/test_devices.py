@@ -7,6 +7,7 @@ import torch
 
 import harness
 from harness.jobs import local
+from harness.runner.child.leniency import replaced
 from harness.runner.child.messages import Input
 from harness.runner.process import ModelProcess
 from harness.runner.settings import RunSettings, memory_bytes
@@ -73,7 +74,7 @@ def test_a_gpu_takes_as_many_jobs_as_fit(device, visible, per_gpu, places, gpus,
     assert local.gpu_places(device, per_gpu) == places
 
 
-def test_a_live_module_runs_exactly_and_leaves_the_callers_settings(toy, monkeypatch):
+def test_a_live_module_runs_exactly_and_leaves_the_callers_settings(toy):
     backends, seen = torch.backends, set()
 
     def settings():
@@ -84,10 +85,12 @@ def test_a_live_module_runs_exactly_and_leaves_the_callers_settings(toy, monkeyp
             seen.add(settings())
             return 5 - 9 * x[:, :1]
 
-    monkeypatch.setattr(backends.cudnn, "benchmark", True)
-    monkeypatch.setattr(backends.cuda.matmul, "fp32_precision", "tf32")
-    harness.evaluate(Watching(), "toy", size=SHAPE, mean=(0, 0, 0), std=(1, 1, 1), store=False)
-    assert (seen, settings()) == ({(False, "ieee")}, (True, "tf32"))
+    with (
+        replaced(backends.cudnn, "benchmark", True),
+        replaced(backends.cuda.matmul, "fp32_precision", "tf32"),
+    ):
+        harness.evaluate(Watching(), "toy", size=SHAPE, mean=(0, 0, 0), std=(1, 1, 1), store=False)
+        assert (seen, settings()) == ({(False, "ieee")}, (True, "tf32"))
 
 
 @pytest.mark.parametrize("shares_gpu", [False, True])

@@ -155,7 +155,7 @@ def test_a_model_that_channels_last_breaks_still_runs():
 
     model = Viewing(network()[0])
     batched = runner(model)
-    assert np.allclose(np.vstack(batched(IMAGES)).ravel(), np.ravel(plainly(model)), atol=1e-6)
+    assert np.allclose(np.concatenate(batched(IMAGES), None), np.ravel(plainly(model)), atol=1e-6)
     assert (batched.channels_last, batched.batch_size) == (False, 4)
 
 

@@ -141,7 +141,7 @@ def clinic(run, tmp_path):
     masks = {name: mask.repeat(2, 0).repeat(2, 1) for name, mask in discs(24).items()}
     images = write_distinct_photographs(tmp_path / "images", masks)
     words = "--images", images, "--masks", write_masks(tmp_path / "masks", masks)
-    run("data", "add", "clinic", *words, "--splits", "60/40")
+    run("data", "add", "clinic", *words, "--splits", "60/0/40")
     return {case.id: masks[case.id] for case in harness.cases("clinic", "test")}
 
 
@@ -204,7 +204,8 @@ def test_functions_around_a_module_keep_its_facts(run, toy, tmp_path):
 
 def test_an_input_may_be_a_share_of_the_native_size(run, toy, tmp_path):
     folder = repository(tmp_path)
-    keys = 'entry = "model.py:Net"\nweights = "w.pth"\ninput_scale = 0.5\nmean = [0, 0, 0]\nstd = [1, 1, 1]'
+    keys = 'entry = "model.py:Net"\nweights = "w.pth"\ninput_scale = 0.5'
+    keys += "\nmean = [0, 0, 0]\nstd = [1, 1, 1]"
     [result] = run(
         "eval", write_model(folder, NETWORK.format(""), keys), "-b", "toy", "--json"
     ).json

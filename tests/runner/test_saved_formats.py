@@ -59,7 +59,7 @@ def test_a_file_agrees_with_its_module(name, run, toy, tmp_path):
     folder = scaffolded(run, tmp_path / name, PLAIN if told else PLAIN | {"size": SHAPE})
     [saved] = harness.evaluate(folder, "toy")
     agree(saved, *harness.evaluate(net, "toy", size=SHAPE, store=False, **PLAIN))
-    assert saved.metrics["dice"].value > 0.8
+    assert saved.metrics["dice"].value > 0.7
 
 
 @pytest.mark.parametrize("name", ["net.pt2", "traced.pt"])

@@ -31,7 +31,7 @@ def test_a_manifest_saved_on_windows(encoding, tmp_path):
         (MODULE + 'wieghts = "w.pt"', "did you mean 'weights'"),
         (MODULE + "trained_on = []", "wrong table"),
         (MODULE + 'classes = ["a"]', "activation"),
-        (MODULE + "mean = [123, 116, 103]", "divide them by 255"),
+        (MODULE + "mean = [123, 116, 103]", "divide both by 255"),
         (MODULE.replace("size = [8, 8]", ""), "size"),
         (MODULE.replace('"m"', '"my model"'), "description"),
         (MODULE.replace('"m"', "“m”"), "straight quotes"),

@@ -248,7 +248,7 @@ def test_classifiers_train(make_plan, keys, table):
     [
         ("return self.head(x) / 0", "diverged.*learning_rate"),
         ("return x", r"shape \(4, 8, 16, 16\)"),
-        ("return x, x", "Set `select`"),
+        ("return x, x", "set `select`"),
         ("return undefined", r"(?s)NameError.*model.py:\d+, in forward"),
     ],
 )
