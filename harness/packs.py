@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.analysis.leakage import LeakFinder
+from harness.analysis.shipped_boards import shipped_runs
 from harness.analysis.tries import count_tries
 from harness.benchmarks.benchmark import all_benchmarks
 from harness.core.errors import HarnessError, listed
@@ -129,6 +130,9 @@ def _known_truth(like: Cohort) -> tuple[Cohort, np.ndarray] | None:
     cohort = here.cohort(like.split) if here and here.is_ready(like.split) else None
     if here and cohort and cohort.fingerprint == like.fingerprint:
         return cohort, here.task.truth_of(here.cases(like.split))
+    for cohort, run in shipped_runs(like.benchmark, like.split, None):
+        if run.fingerprint == like.fingerprint:
+            return replace(cohort, benchmark=like.benchmark), task_of(cohort).truth_in(run.columns)
     for run in (stored.run for stored in database.find_runs(like.benchmark, like.split)):
         if run.error is None and run.fingerprint == like.fingerprint:
             database.load_columns([run])

@@ -4,6 +4,8 @@ Streamlit's own binding drops defaults from the address. A link to "the leader a
 runner-up" would then show other entries tomorrow, so every choice is written out here.
 """
 
+import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlencode
@@ -12,14 +14,18 @@ import streamlit as st
 
 from . import elements
 
+_LARGEST = 1e6
+
 
 @contextmanager
 def kept_in_step() -> Iterator[None]:
     """Reads the address before a page is drawn, and writes it once afterwards."""
     state = st.session_state
     # After a click the address still shows the old choice.
-    state.asked = {} if state.pop("clicked", False) else st.query_params.to_dict()
-    state.chosen = state.get("chosen", {}) | state.asked
+    clicked = state.pop("clicked", False)
+    state.asked = {} if clicked else st.query_params.to_dict()
+    # An address of its own is whole. A bare one, from the menu, carries the choices over.
+    state.chosen = dict(state.asked or state.get("chosen", {}))
     state.shown, state.unmet = {}, []
     warning = st.empty()
     yield
@@ -27,14 +33,35 @@ def kept_in_step() -> Iterator[None]:
         with warning:
             unmet = ", ".join(state.unmet)
             elements.notice(f"The address asks for {unmet}, which is not here.")
-    if state.shown != st.query_params.to_dict():
+    state.chosen |= state.shown
+    if not clicked:
+        # Filling in the defaults is no step of its own, or Back would need a press for each.
+        query = json.dumps(f"?{urlencode(state.shown)}" if state.shown else "")
+        state.arrivals = state.get("arrivals", 0) + 1  # so that the same script runs again
+        replacing = f'history.replaceState(history.state, "", location.pathname + {query})'
+        elements.script(f"{replacing}; // {state.arrivals}")
+    else:
         st.query_params.from_dict(state.shown)
 
 
+def chosen(name: str) -> str | None:
+    """A choice, before its control is drawn."""
+    return st.session_state.chosen.get(name)
+
+
 def select(
-    label: str, name: str, options: Mapping[str, str], default: str = "", *, resets: bool = False
+    label: str,
+    name: str,
+    options: Mapping[str, str],
+    default: str = "",
+    *,
+    resets: bool = False,
+    swaps_with: str = "",
 ) -> str:
-    """One of `options`, which maps values to labels. `resets` forgets the other choices."""
+    """One of `options`, which maps values to labels.
+
+    `resets` forgets the other choices. Choosing what `swaps_with` holds exchanges the two.
+    """
     if not options:
         return ""
     value = _settle(name, options, default)
@@ -44,9 +71,39 @@ def select(
         format_func=options.__getitem__,
         key=_key(name),
         on_change=_remember,
-        args=(name, resets),
+        args=(name, resets, swaps_with),
     )
     return value
+
+
+def typed(label: str, name: str, default: str) -> str:
+    state = st.session_state
+    state[_key(name)] = state.shown[name] = value = state.chosen.get(name) or default
+    st.text_input(label, key=_key(name), on_change=_remember, args=(name,))
+    return value
+
+
+def amount(label: str, name: str, per_unit: float) -> float | None:
+    """A positive number, if one is given. The control shows it `per_unit` times as large."""
+    state = st.session_state
+    try:
+        value = float(state.chosen.get(name) or 0)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= _LARGEST:
+        state.unmet.append(f"{name} “{state.chosen.pop(name)}”")
+        value = 0
+    state[_key(name)] = round(value * per_unit, 9) or None
+    state.shown |= {name: f"{value:g}"} if value else {}
+
+    def remember() -> None:
+        _choose(name, f"{(state[_key(name)] or 0) / per_unit:g}")
+
+    limits = {"min_value": 0.0, "max_value": _LARGEST * per_unit, "step": 0.5, "format": "%g"}
+    st.number_input(
+        label, value=None, key=_key(name), on_change=remember, placeholder="None", **limits
+    )  # type: ignore[call-overload]
+    return value or None
 
 
 def switch(label: str, name: str, options: Mapping[str, str]) -> str:
@@ -59,27 +116,40 @@ def switch(label: str, name: str, options: Mapping[str, str]) -> str:
         format_func=options.__getitem__,
         key=_key(name),
         on_change=_remember,
-        args=(name, False),
+        args=(name,),
     )
     return value
 
 
-def several(label: str, name: str, options: Sequence[str], default: Sequence[str]) -> list[str]:
+def several(label: str, name: str, options: Mapping[str, str], default: Sequence[str]) -> list[str]:
     state = st.session_state
     wanted = state.chosen.get(name, ",".join(default)).split(",")
     values = [value for value in wanted if value in options]
+    values = values if values or wanted == [""] else list(default)  # those were another board's
     if name in state.asked:
         state.unmet += [f"{name} “{value}”" for value in wanted if value and value not in options]
     state[_key(name)], state.shown[name] = values, ",".join(values)
-    st.multiselect(label, options, key=_key(name), on_change=_remember, args=(name, False))
+    st.multiselect(
+        label,
+        list(options),
+        format_func=options.__getitem__,
+        key=_key(name),
+        on_change=_remember,
+        args=(name,),
+    )
     return values
 
 
 def link(page: str, **choices: str) -> str:
-    """The address of another page, on the same benchmark and metric."""
+    """The address of another page, on the same benchmark, metric and subgroup."""
     shown = st.session_state.shown
-    kept = {name: shown[name] for name in ("benchmark", "split", "metric") if name in shown}
+    kept = {n: shown[n] for n in ("benchmark", "split", "metric", "subgroup") if n in shown}
     return f"{page}?{urlencode(kept | choices)}"
+
+
+def here(**choices: str) -> str:
+    """The address of this page, with these choices changed."""
+    return f"?{urlencode(st.session_state.shown | choices)}"
 
 
 def _settle(name: str, options: Mapping[str, str], default: str = "") -> str:
@@ -91,11 +161,17 @@ def _settle(name: str, options: Mapping[str, str], default: str = "") -> str:
     return value
 
 
-def _remember(name: str, resets: bool) -> None:
+def _remember(name: str, resets: bool = False, swaps_with: str = "") -> None:
     state = st.session_state
     value = state[_key(name)]
-    others = {} if resets else state.chosen | state.shown
-    state.chosen = others | {name: value if isinstance(value, str) else ",".join(value)}
+    if swaps_with and state.shown.get(swaps_with) == value:
+        state.shown[swaps_with] = state.shown[name]
+    _choose(name, value if isinstance(value, str) else ",".join(value), resets)
+
+
+def _choose(name: str, value: str, resets: bool = False) -> None:
+    state = st.session_state
+    state.chosen = ({} if resets else state.chosen | state.shown) | {name: value}
     state.clicked = True
 
 

@@ -6,22 +6,29 @@ import numpy as np
 import streamlit as st
 
 from harness.analysis.curves import Curve
-from harness.analysis.entries import Entry
+from harness.analysis.entries import Entry, distinct_titles
 from harness.core.errors import listed
 from harness.core.records import Cohort
+from harness.metrics.declaration import Metric
 from harness.views.figures import curves as figures
 from harness.views.figures.by_task import FIGURES
 
 from . import address, elements, snapshot
 
 
-def show(cohort: Cohort, entries: Sequence[Entry]) -> str:
+def show(cohort: Cohort, entries: Sequence[Entry], metric: Metric) -> str:
     """`cohort` may be part of its benchmark. Returns the class chosen, if there are classes."""
     kind, where = FIGURES[cohort.task].curves, (cohort.benchmark, cohort.split, tuple(cohort.ids))
     elements.heading("ROC and precision-recall curves", kind.caption)
-    with st.container(width=320):
-        name = address.select("Class", "class", {name: name for name in cohort.classes})
-    curves = {entry.name: _curves(*where, entry.name, name) for entry in entries}
+    # A metric of one class takes the curves with it.
+    name = next((c for c in cohort.classes if metric.key == f"{metric.family}_{c}"), "")
+    if name:
+        elements.note(f"These are the curves of {name}, which the metric is about.")
+    else:
+        with st.container(width=320):
+            name = address.select("Class", "class", {name: name for name in cohort.classes})
+    titles = distinct_titles({entry.name: entry.title for entry in entries})
+    curves = {titles[entry.name]: _curves(*where, entry.name, name) for entry in entries}
     if lacking := [entry for entry, seeds in curves.items() if not seeds]:
         elements.note(f"No curves for {listed(lacking)}: {kind.why_none}.")
     if any(curves.values()):

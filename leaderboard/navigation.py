@@ -6,17 +6,30 @@ import streamlit as st
 
 from harness.core.errors import HarnessError
 from harness.core.resources import LEADERBOARD
+from harness.store.connection import DatabaseUnusable
 
 from . import address, elements, snapshot
-from .screens import benchmarks, compare, entry, images, ranking, reported, significance
+from .screens import (
+    benchmarks,
+    compare,
+    entry,
+    home,
+    images,
+    ranking,
+    reported,
+    significance,
+    viewer,
+)
 
 POLL_S = 2
 PAGES = {
+    "Home": home.show,
     "Leaderboard": ranking.show,
     "Compare": compare.show,
     "Significance": significance.show,
     "Entry": entry.show,
     "Images": images.show,
+    "Viewer": viewer.show,
     "Reported": reported.show,
     "Benchmarks": benchmarks.show,
 }
@@ -31,6 +44,7 @@ def main() -> None:
     st.set_page_config(f"{page.title} · lesionbench", logo, layout="wide")
     st.logo(logo)
     st.html(LEADERBOARD / "style.css")
+    elements.script((LEADERBOARD / "behaviour.js").read_text("utf-8"))
     draw(page.run)
 
 
@@ -41,6 +55,8 @@ def draw(page: Callable[[], None]) -> None:
             page()
         except HarnessError as error:
             elements.notice(str(error))
+            if isinstance(error, DatabaseUnusable):  # whoever holds it may let go
+                snapshot.expire()
     _follow_workspace()
 
 

@@ -30,7 +30,7 @@ _DRAWN = """([path, choices]) => {
     const all = s => [...document.querySelectorAll(s)];
     return all('[data-testid=stException]').length || location.pathname == path
         && Object.entries(choices).every(([name, value]) => query.get(name) == value)
-        && query.size
+        && (query.size || path == '/')
         && all('[data-test-script-state=notRunning]').length && all('.lb').length
         && !all('[data-stale=true], [data-testid=stSkeleton]').length
         && all('[data-testid=stPlotlyChart]').every(chart => chart.querySelector('.main-svg'));
@@ -44,12 +44,12 @@ class Server:
 
 
 @contextmanager
-def served(workspace: Path, code: Path | None = None) -> Iterator[Server]:
+def served(workspace: Path, *options: str, code: Path | None = None) -> Iterator[Server]:
     """`harness serve` on a free port. `code` is a folder to import harness from instead."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with subprocess.Popen(
-        [sys.executable, "-m", "harness", "serve", "--port", str(port)],
+        [sys.executable, "-m", "harness", "serve", "--port", str(port), *options],
         env=os.environ | {"HARNESS_HOME": str(workspace)},
         cwd=code,
         stdout=subprocess.PIPE,
@@ -79,9 +79,11 @@ def chromium() -> Iterator[Browser]:
 class Visitor:
     """One browser tab. Every action returns once the page that it leads to is drawn."""
 
-    def __init__(self, browser: Browser, url: str) -> None:
+    def __init__(self, browser: Browser, url: str, width: int = 1280, dark: bool = False) -> None:
         self.url, self.requested = url, list[str]()
-        self.page: Page = browser.new_page(viewport={"width": 1280, "height": 800})
+        self.page: Page = browser.new_page(
+            viewport={"width": width, "height": 800}, color_scheme="dark" if dark else "light"
+        )
         self.page.set_default_timeout(1000 * PATIENCE_S)
         self.page.on("request", lambda request: self.requested.append(request.url))
 
@@ -91,7 +93,7 @@ class Visitor:
 
     def turn_to(self, title: str) -> None:
         self.page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
-        self.wait("/" if title == "Leaderboard" else f"/{title.lower()}")
+        self.wait("/" if title == "Home" else f"/{title.lower()}")
 
     def choose(self, label: str, option: str, **choices: str) -> None:
         """`choices` are what the address should then say."""

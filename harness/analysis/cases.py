@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.analysis.entries import Entry
 from harness.metrics.declaration import Metric
+from harness.tasks.task import Task
 
 
 def case_scores(entry: Entry, metric: Metric) -> np.ndarray:
@@ -13,9 +14,22 @@ def case_scores(entry: Entry, metric: Metric) -> np.ndarray:
     return np.mean([metric.case_scores(run.columns) for run in entry.runs], axis=0)
 
 
-def worst_first(scores: np.ndarray, metric: Metric) -> np.ndarray:
-    """The positions of `case_scores`, or of their differences, in that order."""
-    return np.argsort(scores if metric.of_one_case.higher_is_better else -scores, kind="stable")
+def worst_first(
+    scores: np.ndarray, metric: Metric, among_equals: np.ndarray | None = None
+) -> np.ndarray:
+    """The positions of `case_scores`, or of their differences, in that order.
+
+    A thresholded score ties many images. Those are ordered by `among_equals`, lowest first.
+    """
+    keys = [] if among_equals is None else [among_equals]
+    return np.lexsort([*keys, scores if metric.of_one_case.higher_is_better else -scores])
+
+
+def finer_scores(entries: Sequence[Entry], task: Task) -> np.ndarray:
+    """Each image's best score by the task's usual metric, with the higher the better."""
+    metric = task.metric(task.ranked_by)
+    scores, _ = best_of(entries, metric)
+    return scores if metric.of_one_case.higher_is_better else -scores
 
 
 def best_of(entries: Sequence[Entry], metric: Metric) -> tuple[np.ndarray, np.ndarray]:

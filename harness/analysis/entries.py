@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -47,6 +48,13 @@ class Entry:
     @property
     def is_shipped(self) -> bool:
         return self.runs[0].origin == "shipped"
+
+    @property
+    def group(self) -> Literal["own", "reference", "published"]:
+        """The user's, a model that ships, or the shipped scores of maps that others released."""
+        if not self.is_shipped:
+            return "own"
+        return "published" if "source" in self.runs[0].provenance else "reference"
 
     @property
     def leaked(self) -> bool:

@@ -58,7 +58,9 @@ def load_results(
     if benchmark in benchmarks and benchmarks[benchmark].is_ready(split):
         cohort = benchmarks[benchmark].cohort(split)
     elif current or shipped:
-        cohort = database.load_cohort(current[-1]) if current else shipped[0][0]
+        # A stranger's pack must not decide whose ground truth counts.
+        deciding = [run for run in current if run.origin == "local" or not shipped]
+        cohort = database.load_cohort(deciding[-1]) if deciding else shipped[0][0]
         cohort = benchmarks[benchmark].described(cohort) if benchmark in benchmarks else cohort
     elif benchmark in benchmarks:
         benchmarks[benchmark].check_has(split)

@@ -1,6 +1,6 @@
 """The entries of a suite: those of each of its sets, and their mean over several."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -118,7 +118,9 @@ def _why_not_one_model(entries: Mapping[str, Entry], suite: str) -> str:
     return ""
 
 
-def load_suite(suite: Suite, split: str = "test") -> SuiteResults:
+def load_suite(
+    suite: Suite, split: str = "test", load: Callable[[str, str], Results] = load_results
+) -> SuiteResults:
     check_split(split)
     sets, notes, stand_ins = {}, [], {}
     for member in suite.members(split):
@@ -128,7 +130,7 @@ def load_suite(suite: Suite, split: str = "test") -> SuiteResults:
         copies = [b for b in shipped.benchmarks() if shipped.about(b).stands_in_for == member]
         for name in [member, *(copies if suite.built_in else ())]:
             with suppress(NoRuns):
-                if (results := load_results(name, split)).entries or results.set_aside:
+                if (results := load(name, split)).entries or results.set_aside:
                     sets[name], stand_ins[member] = results, name
                     break
     if not sets:

@@ -27,6 +27,10 @@ class SuiteVerdict(Verdict):
     """The sets in that mean."""
     benchmarks: list[Verdict] = field(default_factory=list)
 
+    @property
+    def place(self) -> str:
+        return _place(self.cohort, self.over)
+
     def records(self) -> list[dict[str, Any]]:
         main, *others = super().records()
         return [main, *(each.records()[0] for each in self.benchmarks), *others]
@@ -60,7 +64,7 @@ def compare_on_suite(
     test = _test(results, a, b, used, chosen, margin)
     first, second = (results.sets[used[0]].entry(name) for name in (a, b))
     entries = [results.sets[key].entry(name) for key in used for name in (a, b)]
-    place = f"{formatting.place(results.cohort(used))} ({_named(used)})"
+    place = _place(results.cohort(used), used)
     said = [
         verdict_text.finding(test, a, b, place),
         _where_it_holds(list(each.values())),
@@ -179,6 +183,10 @@ def _seed_noise(
     if not lenders or len(entries[a].runs) > 1 or len(entries[b].runs) > 1:
         return None
     return seed_noise_of([results.evidence(name, over, metric) for name in (a, b, *lenders)])
+
+
+def _place(cohort: Cohort, over: list[str]) -> str:
+    return f"{formatting.place(cohort)} ({_named(over)})"
 
 
 def _named(sets: list[str]) -> str:

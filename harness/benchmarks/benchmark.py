@@ -52,6 +52,15 @@ class Benchmark:
             return catalog().datasets[self.spec.dataset]
         return DatasetSpec(title=self.dataset, terms="Your own data")
 
+    @property
+    def description(self) -> str:
+        if self.original in (None, self.name):
+            return self.spec.description or self.about.title
+        return (
+            f"A copy of {self.original} that may be resized or partial. It is not the official "
+            "data, and its scores are not comparable with those on that"
+        )
+
     @cached_property
     def splits(self) -> dict[str, list[str]]:
         """The IDs of each of the protocol's splits that is known here, with or without files."""

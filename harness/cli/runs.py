@@ -1,17 +1,14 @@
-"""`harness runs pack` and `harness runs import`."""
+"""`harness runs`: packs, and folders of them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from harness.cli import console
 from harness.cli import options as o
 from harness.core import log
-from harness.core.errors import counted, unknown
-
-if TYPE_CHECKING:
-    from harness.store.pack_file import Packed
+from harness.core.errors import HarnessError, counted
 
 app = typer.Typer(help="Move scored runs between workspaces.", no_args_is_help=True)
 
@@ -34,9 +31,7 @@ def pack(
 
 @app.command("import")
 def import_(
-    files: Annotated[
-        list[Path], typer.Argument(help="Packs from `harness runs pack`, or reports.")
-    ],
+    files: Annotated[list[Path], typer.Argument(help="Packs, folders of packs, or reports.")],
     only: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Take just this entry. Repeatable.")
     ] = None,
@@ -51,23 +46,51 @@ def import_(
     from harness import packs
     from harness.analysis.loading import load_results
     from harness.metrics.formatting import place
+    from harness.shared_board.gathering import files_in, runs_in
 
-    for file in files:
-        for arrival in packs.import_runs(_runs_in(file, only), file, rename, merge):
-            name, cohort = arrival.name, arrival.cohort
-            outcome = f"imported {counted(arrival.runs, 'run')}" if arrival.runs else "here already"
-            console.say(f"{name} on {place(cohort)}: {outcome}.")
-            for reason in load_results(cohort.benchmark, cohort.split, [name]).set_aside.values():
-                log.warn(reason)
+    refused = 0
+    places: dict[tuple[str, str], list[str]] = {}
+    for file in (file for path in files for file in files_in(path)):
+        try:
+            arrivals = packs.import_runs(runs_in(file, only or ()), file, rename, merge)
+        except HarnessError as error:
+            log.fail(str(error))
+            refused += 1
+            continue
+        for each in arrivals:
+            outcome = f"imported {counted(each.runs, 'run')}" if each.runs else "here already"
+            console.say(f"{each.name} on {place(each.cohort)}: {outcome}.")
+            places.setdefault((each.cohort.benchmark, each.cohort.split), []).append(each.name)
+    if not places and not refused:
+        log.note("There is no pack to import.")
+    for (benchmark, split), names in places.items():
+        for reason in load_results(benchmark, split, names).set_aside.values():
+            log.warn(reason)
+    if refused:
+        raise typer.Exit(2)
 
 
-def _runs_in(file: Path, only: list[str] | None) -> "list[Packed]":
-    from harness.reports.importing import runs_of_report
-    from harness.reports.verifying import is_report
-    from harness.store.pack_file import read_pack
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+    """Start a repository of packs, which `harness serve --results` shows as a leaderboard."""
+    from harness.shared_board.scaffold import scaffold
 
-    runs = runs_of_report(file) if is_report(file) else read_pack(file)
-    names = sorted({each.run.submission for each in runs})
-    if absent := [name for name in only or () if name not in names]:
-        raise unknown(f"entry of {file}", absent[0], names)
-    return [each for each in runs if not only or each.run.submission in only]
+    scaffold(folder)
+    console.say(f"Wrote {folder}. Its README.md says how to add a model and how to serve it.")
+
+
+@app.command()
+def check(folder: Annotated[Path, typer.Argument(help="A folder of packs.")]) -> None:
+    """Check that every pack may go on a shared board. Exits with 1 if one may not."""
+    from harness.shared_board.admission import faults_of
+
+    faults = faults_of(folder)
+    for file, found in faults.items():
+        console.say(
+            f"{'REFUSED' if found else 'ok':<7}  {file}" + "".join(f"\n  {f}" for f in found)
+        )
+    console.say(
+        f"{counted(len(faults), 'pack')} checked, {sum(map(bool, faults.values()))} refused."
+    )
+    if any(faults.values()):
+        raise typer.Exit(1)

@@ -33,13 +33,18 @@ _OPTIONS = {
 }
 
 
-def serve(host: str = "127.0.0.1", port: int | None = None, names: Sequence[str] = ()) -> None:
+def serve(
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    names: Sequence[str] = (),
+    has_images: bool = True,
+) -> None:
     """Runs until interrupted. `names` are further host names by which browsers may come."""
     port = free_port(host, port)
     from streamlit.web import cli
 
     forbid_address_lookups()
-    if host not in LOOPBACK:
+    if has_images and host not in LOOPBACK:
         log.warn(
             "There is no login: anyone who can reach this machine can see the results and the "
             "test images with their ground truth."

@@ -1,5 +1,7 @@
 """`harness serve`."""
 
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,8 +23,17 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="A DNS name that browsers may use for it. Repeatable."),
     ] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Show this folder of packs, and not your workspace."),
+    ] = None,
 ) -> None:
     """Show the leaderboard in a browser."""
     from harness.cli import server
 
-    server.serve(host, port, allow_host or ())
+    with ExitStack() as stack:
+        if results:
+            from harness.shared_board.following import following
+
+            stack.enter_context(following(results))
+        server.serve(host, port, allow_host or (), has_images=not results)

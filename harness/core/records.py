@@ -62,6 +62,8 @@ class Provenance(TypedDict, total=False):
 
     kind: str
     """Either "predictions", or the model's kind."""
+    file: str
+    """The name of its predictions or weights, without the folders."""
     protocol: int
     libraries: dict[str, str]
     resized: bool

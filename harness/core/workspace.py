@@ -3,17 +3,34 @@
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import BaseFileLock, FileLock
 from platformdirs import user_data_path
 
 from harness.core.errors import HarnessError
 
+SERVING_PACKS = "LESIONBENCH_SERVING_PACKS"
+"""The variable that tells the leaderboard that its workspace is made from a folder of packs."""
+
 
 def home() -> Path:
     chosen = os.environ.get("HARNESS_HOME") or user_data_path("lesionbench")
     return Path(chosen).expanduser().resolve()
+
+
+@contextmanager
+def scratch_workspace() -> Iterator[None]:
+    """Within this, the whole process works in an empty workspace, which is deleted afterwards."""
+    before = os.environ.get("HARNESS_HOME", "")
+    with TemporaryDirectory(prefix="lesionbench-") as os.environ["HARNESS_HOME"]:
+        try:
+            yield
+        finally:
+            os.environ["HARNESS_HOME"] = before
 
 
 def is_read_only() -> bool:

@@ -1,11 +1,8 @@
 """Checks that a device gives the CPU's scores and gradients, on synthetic images."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -13,6 +10,7 @@ import torch
 from harness.benchmarks.training_set import open_training_set
 from harness.core.errors import HarnessError
 from harness.core.log import note, quiet
+from harness.core.workspace import scratch_workspace
 from harness.doctor.finding import Finding
 from harness.evaluation.evaluate import evaluate_all
 from harness.evaluation.options import Options
@@ -35,10 +33,10 @@ def agreement(device: torch.device) -> Iterator[Finding]:
     note("Comparing its results with the CPU's, which takes about a minute.")
     checks = {"Scores": partial(_scores, device)}
     checks |= {f"Gradients of {name}": partial(_gradients, name, device) for name in _NETWORKS}
-    with TemporaryDirectory() as scratch:
+    with scratch_workspace():
         for subject, check in checks.items():
             try:
-                with patch.dict(os.environ, HARNESS_HOME=scratch), quiet():
+                with quiet():
                     agrees, state = check()
             except (HarnessError, RuntimeError) as error:
                 agrees, state = False, str(error).rstrip(".")

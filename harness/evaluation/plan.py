@@ -113,7 +113,7 @@ def _runs_of_model(
             artefact,
             training,
             model_predictions(fitted.model, process, benchmark, cases, check),
-            _provenance(submission, weights.record),
+            _provenance(submission, weights),
             reads=reads,
             reusable=reads_are_known and not options.force,
             isolated=isolated,
@@ -130,8 +130,10 @@ def _cases(
     return benchmark.fold_cases(fold, images)[1] if fold else benchmark.cases(options.split, images)
 
 
-def _provenance(submission: Submission, record: dict[str, Any]) -> Provenance:
-    provenance = Provenance(kind=submission.model.kind)
+def _provenance(submission: Submission, weights: Weights) -> Provenance:
+    provenance, record = Provenance(kind=submission.model.kind), weights.record
+    if weights.path and not record:
+        provenance["file"] = weights.path.name
     if submission.manifest.citation:
         provenance["citation"] = submission.manifest.citation
     if record:
@@ -155,7 +157,7 @@ def _runs_of_files(
     every, planned_runs = files_to_score(submission, benchmark, options, fold), []
     for seed, (files, whole) in zip(seeds_of(submission, len(every), options), every, strict=True):
         source = benchmark.task.read(files, _cases(benchmark, options, fold))
-        provenance = Provenance(kind="predictions")
+        provenance = Provenance(kind="predictions", file=whole.path.name)
         if options.suite:
             provenance["suite_files"] = whole.artefact[:12]
         planned_runs.append(

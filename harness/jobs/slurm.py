@@ -52,7 +52,7 @@ def _submit(jobs: Sequence[Job], folder: Path, options: dict[str, str]) -> dict[
     waiting, new = {}, {}
     for job in jobs:
         receipt = folder / f"{job.key()}.job"
-        if receipt.is_file() and (job_id := receipt.read_text()) in queued:
+        if receipt.is_file() and (job_id := receipt.read_text("ascii")) in queued:
             waiting[job_id] = job
         else:
             new[receipt] = job

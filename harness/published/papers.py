@@ -11,6 +11,21 @@ from harness.published.reading import read_printed
 _HERE = Path(__file__).parent
 
 
+class Claim(Strict):
+    """That the paper's system beats a baseline, with where to find both in print and here."""
+
+    dataset: str
+    table: str
+    metric: str
+    system: str
+    baseline: str
+    """As the table names these two."""
+    benchmark: str
+    entry: str
+    rival: str
+    """The shipped entries that reconstruct them."""
+
+
 class Paper(Strict):
     title: str
     doi: str
@@ -18,6 +33,7 @@ class Paper(Strict):
     averaging: str
     splits: dict[str, str]
     """What it tested on, by data set."""
+    claim: Claim
 
 
 @cache

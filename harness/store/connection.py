@@ -103,7 +103,7 @@ def _create(path: Path) -> None:
         leftover.unlink(missing_ok=True)
     with duckdb.connect(partial, config=_CONFIG) as connection:
         connection.begin()
-        connection.execute(Path(__file__).with_name("schema.sql").read_text())
+        connection.execute(Path(__file__).with_name("schema.sql").read_text("utf-8"))
         connection.execute(f"INSERT INTO meta VALUES ({SCHEMA_VERSION})")
         if histories.any_kept():
             note(f"Rebuilding the database from {home() / 'runs'}.")

@@ -177,7 +177,9 @@ class Diagnosis(Task):
         )
         return rounded or np.allclose(first, second, rtol=0.004, atol=1e-7)  # as in 16 bits
 
-    def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
+    def remarks(
+        self, runs: Sequence[Run], position: int, metric: Metric, is_drawn: bool
+    ) -> list[str]:
         labels = self.truth_in(runs[0].columns)[:, position]
         means = np.mean([self.probabilities(run.columns)[:, position] for run in runs], axis=0)
         return [

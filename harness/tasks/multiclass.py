@@ -47,7 +47,9 @@ class Multiclass(Diagnosis):
         """An honest column of class names may well get some classes wholly right."""
         return np.array_equal(self.truth_in(columns), self.probabilities(columns))
 
-    def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
+    def remarks(
+        self, runs: Sequence[Run], position: int, metric: Metric, is_drawn: bool
+    ) -> list[str]:
         truth = self.truth_in(runs[0].columns)[:, position].argmax()
         means = np.mean([self.probabilities(run.columns)[:, position] for run in runs], axis=0)
         return [

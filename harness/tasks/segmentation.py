@@ -193,8 +193,12 @@ class Segmentation(Task):
                 differing = sum(int(np.bitwise_count(each).sum()) for each in words)
         return bool(differing <= allowed)
 
-    def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
+    def remarks(
+        self, runs: Sequence[Run], position: int, metric: Metric, is_drawn: bool
+    ) -> list[str]:
         if len(runs) == 1:
             return []
-        own = formatting.score(runs[0].columns[metric.key][position], metric)
+        if not is_drawn:
+            return [f"Mean of {len(runs)} seeds"]
+        own = formatting.score(metric.case_scores(runs[0].columns)[position], metric.of_one_case)
         return [f"Mean of {len(runs)} seeds; seed {runs[0].seed}, shown, has {own}"]

@@ -237,7 +237,9 @@ class Task(ABC):
     def are_one_run(self, a: Run, b: Run, kept: Kept | None) -> bool:
         """Whether the predictions differ only in how they were saved."""
 
-    def remarks(self, runs: Sequence[Run], position: int, metric: Metric) -> list[str]:
+    def remarks(
+        self, runs: Sequence[Run], position: int, metric: Metric, is_drawn: bool
+    ) -> list[str]:
         """What to say under the picture of one case."""
         return []
 

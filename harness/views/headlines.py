@@ -4,24 +4,40 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
-from harness.analysis.board import Board
-from harness.analysis.entries import Entry
+from harness.analysis.board import Board, BoardRow
+from harness.analysis.entries import Entry, distinct_titles
+from harness.analysis.suite_board import SuiteBoard, SuiteRow
 from harness.core.errors import counted, listed
 from harness.metrics import formatting
+from harness.metrics.declaration import Metric
+from harness.metrics.summary import Summary
 
 
-def who_leads(board: Board) -> str:
-    ranking = board.ranking
+def titles_of(board: Board | SuiteBoard) -> dict[str, str]:
+    if isinstance(board, Board):
+        return board.results.titles
+    return distinct_titles({row.submission: row.title for row in board})
+
+
+def summary_of(row: BoardRow | SuiteRow, metric: Metric) -> Summary | None:
+    return row.summaries[metric.key] if isinstance(row, BoardRow) else row.mean
+
+
+def who_leads(board: Board | SuiteBoard) -> str:
+    ranking, titles = board.ranking, titles_of(board)
     if not ranking.names:
         return f"No entry is ranked: {ranking.untested or 'none is eligible'}."
-    score = formatting.stated(board[0].summaries[board.metric.key].value or 0, board.metric)
+    best = summary_of(board[0], board.metric)
+    score = formatting.stated((best and best.value) or 0, board.metric)
+    score = score if isinstance(board, Board) else f"mean {score}"
+    leaders = listed(map(titles.__getitem__, ranking.leaders), 3)
     if len(ranking.names) == 1:
-        return f"{ranking.names[0]} is the only ranked entry: its {score}."
+        return f"{leaders} is the only ranked entry: its {score}."
     verb = "leads: its" if len(ranking.leaders) == 1 else "share the lead: their"
-    lead = f"{listed(ranking.leaders, 3)} {verb} {score}."
+    lead = f"{leaders} {verb} {score}."
     if ranking.untested:
         return f"{lead} The lead was not tested ({ranking.untested})."
-    if level := ranking.level_with_leader:
+    if level := [titles[name] for name in ranking.level_with_leader]:
         return f"{lead} Not significantly worse: {listed(level, 3)}."
     if len(ranking.leaders) < len(ranking.names):
         return f"{lead} Every other ranked entry is significantly worse."

@@ -25,13 +25,19 @@ def tag(name: str, *children: str, css: str = "", **attributes: str) -> Html:
     return Html(f"<{name}{opening}>{inner}</{name}>")
 
 
-def grid(table: Table, custom: Custom | None = None) -> Html:
-    """Each row has a line of its own, so that `verify` can name one that differs."""
+def grid(table: Table, custom: Custom | None = None, labelled: bool = False) -> Html:
+    """Each row has a line of its own, so that `verify` can name one that differs.
+
+    `labelled` cells carry their column's title, so that a narrow screen can stack them.
+    """
     drawn = custom or {}
 
     def cell(column: Column, row: int) -> Html:
         content = drawn[column.key](row) if column.key in drawn else _text(column, row)
-        return tag("td", content, css=f"{_side(column)} {column.cells[row].emphasis or ''}")
+        labels = {"data-title": column.full_title, "data-key": column.key} if labelled else {}
+        looks = [_side(column), column.cells[row].emphasis or ""]
+        looks += ["optional"] if labelled and column.optional else []
+        return tag("td", content, css=" ".join(looks), **labels)
 
     def lines(row: int) -> list[str]:
         heading = tag("th", table.groups.get(row, ""), css="group", colspan=str(len(table.columns)))

@@ -22,6 +22,7 @@ Colour = tuple[int, int, int]
 TRUTH: Colour = (0, 200, 255)
 PREDICTION: Colour = (255, 225, 0)
 AGREED: Colour = (235, 235, 235)
+TRUTH_ALONE: Colour = (255, 120, 220)
 CONTOUR_KEY = {"truth": TRUTH, "prediction": PREDICTION}
 ERROR_KEY = {"false negative": TRUTH, "false positive": PREDICTION, "found": AGREED}
 _BACKGROUND, _LESION, _RIM = (38, 42, 50), (96, 102, 114), (20, 20, 20)
@@ -35,15 +36,19 @@ class Preview:
     truth: np.ndarray | None
     prediction: np.ndarray | None = None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self._truth() if self.photograph is None else self.photograph).shape[:2]
+
     def plain(self) -> np.ndarray:
         """The photograph or, without one, the true mask in grey."""
         if self.photograph is not None:
             return self.photograph.copy()
         return np.array([_BACKGROUND, _LESION], np.uint8).take(self._truth(), axis=0)
 
-    def contours(self) -> np.ndarray:
+    def contours(self, truth_colour: Colour = TRUTH) -> np.ndarray:
         picture = self.plain()
-        for mask, colour in ((self.truth, TRUTH), (self.prediction, PREDICTION)):
+        for mask, colour in ((self.truth, truth_colour), (self.prediction, PREDICTION)):
             if mask is not None:
                 lines, _ = cv2.findContours(
                     mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
@@ -53,9 +58,9 @@ class Preview:
         return picture
 
     def errors(self) -> np.ndarray:
-        """False positives and negatives over the dimmed picture; contours if nothing is kept."""
+        """False positives and negatives over the dimmed picture, or else the truth's outline."""
         if self.prediction is None:
-            return self.contours()
+            return self.contours(TRUTH_ALONE)
         truth, predicted = self._truth(), self.prediction
         picture = np.dstack([cv2.cvtColor(self.plain(), cv2.COLOR_RGB2GRAY) * 0.55] * 3)
         for region, colour, opacity in (

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.analysis.cases import case_scores, worst_first
+from harness.analysis.cases import case_scores, finer_scores, worst_first
 from harness.analysis.entries import Entry, Results
 from harness.core.records import Cohort, Run
 from harness.core.splits import folds_of
 from harness.metrics import formatting
+from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary, summarise
 from harness.tasks.records import per_image_records
 from harness.views.boards import folds_cell
@@ -60,10 +61,25 @@ def worst_cases(results: Results, entry: Entry, count: int = 5) -> Table:
     metric = results.metric()
     metric = metric if entry.has(metric) else results.metric(results.task.ranked_by)
     scores, unit = case_scores(entry, metric), metric.of_one_case
-    worst = worst_first(scores, metric)[:count]
+    worst = worst_first(scores, metric, finer_scores([entry], results.task))[:count]
     cells = [Cell(formatting.score(scores[at], unit), {unit.key: scores[at]}) for at in worst]
     ids = plain_column("Image", "id", [results.cohort.ids[at] for at in worst])
     return Table("Worst cases", [ids, Column(formatting.heading(unit), cells)])
+
+
+_LABELS = {
+    "kind": "made from",
+    "protocol": "protocol version",
+    "resized": "resized to the truth",
+    "as_given": "stored as given",
+    "close_to": "official truth's hash",
+    "suite_files": "suite files' hash",
+    "latency_ms": "ms an image",
+    "peak_memory_mb": "peak memory, MB",
+    "gmacs": "GMACs an image",
+    "doubt": "doubt about leakage",
+}
+_UNSHOWN = ("citation", "curve", "settings", "held_out", "leak")
 
 
 def provenance_facts(run: Run) -> dict[str, str]:
@@ -71,26 +87,34 @@ def provenance_facts(run: Run) -> dict[str, str]:
     trained_on = (
         "undeclared" if run.trained_on is None else ", ".join(run.trained_on) or "none of our data"
     )
+    is_a_model = run.provenance.get("kind") != "predictions"
     facts = {
         "title": run.title,
         "description": run.description,
         "authors": run.authors,
-        "url": run.url,
+        "home page": run.url,
         "trained on": trained_on,
         "created": run.created,
         "origin": run.origin,
-        "version": run.version[:12],
-        "content": run.content[:12],
-        "fingerprint": run.fingerprint[:12],
+        "code's hash": run.version[:12] if is_a_model else "",
+        "weights' hash" if is_a_model else "files' hash": _files_hash(run),
+        "truth's hash": run.fingerprint[:12],
     }
-    facts |= {k.replace("_", " "): _spelt(v) for k, v in run.provenance.items() if k != "citation"}
+    known = {key: value for key, value in run.provenance.items() if key not in _UNSHOWN}
+    facts |= {_LABELS.get(k, k.replace("_", " ")): _spelt(value) for k, value in known.items()}
     return {label: text for label, text in facts.items() if text}
+
+
+def _files_hash(run: Run) -> str:
+    return (run.artefact or run.content)[:12]
 
 
 def _spelt(value: object) -> str:
     if isinstance(value, Mapping):
         return ", ".join(
-            f"{k} {_spelt(v)}" for k, v in value.items() if k != "curve" and v not in ({}, [], None)
+            f"{k.replace('_', ' ')} {_spelt(v)}"
+            for k, v in value.items()
+            if k not in _UNSHOWN and v not in ({}, [], None)
         )
     if isinstance(value, list):
         separator = " × " if all(isinstance(item, int) for item in value) else ", "
@@ -102,8 +126,8 @@ def _spelt(value: object) -> str:
     return str(value or "")
 
 
-def history_table(history: Sequence[tuple[Run, bool]]) -> Table:
-    """Every run of a name, each with whether it is current."""
+def history_table(history: Sequence[tuple[Run, bool]], metric: Metric | None = None) -> Table:
+    """Every run of a name, each with whether it is current. `metric` needs their columns."""
     runs = [run for run, _ in history]
     states = [
         "failed" if run.error else "current" if current else "superseded"
@@ -113,8 +137,16 @@ def history_table(history: Sequence[tuple[Run, bool]]) -> Table:
         plain_column("Benchmark", "benchmark", [run.benchmark for run in runs]),
         plain_column("Split", "split", [run.split for run in runs]),
         plain_column("Seed", "seed", [run.seed for run in runs]),
-        plain_column("Version", "version", [run.version[:8] or None for run in runs]),
+        *([_run_scores(runs, metric)] if metric else []),
+        plain_column("File", "file", [run.provenance.get("file") for run in runs]),
+        plain_column("Its hash", "hash", [_files_hash(run) or None for run in runs]),
         plain_column("State", "state", states),
         plain_column("Created (UTC)", "created", [r.created[:16].replace("T", " ") for r in runs]),
     ]
     return Table("Runs", columns)
+
+
+def _run_scores(runs: Sequence[Run], metric: Metric) -> Column:
+    scores = [metric.value(r.columns) if metric.is_among(r.metric_versions) else None for r in runs]
+    cells = [Cell(MISSING if x is None else formatting.score(x, metric)) for x in scores]
+    return Column(formatting.heading(metric), cells)

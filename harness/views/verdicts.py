@@ -45,6 +45,46 @@ def facts(verdict: Verdict) -> dict[str, str]:
     return lines
 
 
+def in_words(verdict: Verdict) -> dict[str, str]:
+    """The same figures, as answers to questions, for a reader who has no manual."""
+    if verdict.values is None:
+        return {}
+    metric, (a, b) = verdict.metric, verdict.titles
+    scores = (
+        formatting.score(v, metric) + f" {formatting.score_unit(metric)}" for v in verdict.values
+    )
+    seeds = [counted(count, "training run") for count in verdict.seeds]
+    sides = zip("AB", (a, b), scores, seeds, strict=True)
+    lines = {side: f"{title} scores {score}, from {runs}." for side, title, score, runs in sides}
+    lines["Image by image"] = (
+        f"A wins on {counted(verdict.wins, 'image')}, B on {verdict.losses:,}, and they tie on "
+        f"{verdict.ties:,}."
+    )
+    if verdict.empty_masks and any(verdict.empty_masks):
+        first, second = verdict.empty_masks
+        lines["Nothing found"] = (
+            f"A predicted no lesion {counted(first, 'time')}, and B {second:,}."
+        )
+    if verdict.p is not None:
+        lines["Could it be chance?"] = (
+            "Two equally good entries would differ this much with "
+            f"{formatting.p_equals(verdict.p)}. Under 0.05 counts as real. The test is the "
+            f"{facts(verdict)['Test']}."
+        )
+    if verdict.detectable:
+        lines["What could be seen?"] = (
+            f"A true difference of {formatting.amount(verdict.detectable, metric)} would be found "
+            "four times in five. A smaller one may be missed."
+        )
+    if verdict.margin is not None and verdict.ci_90:
+        lines["Are they equivalent?"] = (
+            f"That needs the 90 % interval, {formatting.signed_interval(verdict.ci_90, metric)}, "
+            f"to lie within ±{formatting.amount(verdict.margin, metric)}, and enough independent "
+            "cases."
+        )
+    return lines
+
+
 def _titled(name: str, title: str) -> str:
     return name if title in ("", name) else f"{name} ({title})"
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from harness.benchmarks.benchmark import Benchmark, all_benchmarks
+from harness.benchmarks.benchmark import Benchmark
 from harness.views.benchmarks import benchmarks_table, describe, label_counts
 from harness.views.table import MISSING, Table, plain_column
 
@@ -18,13 +18,14 @@ _TESTS = (
 
 
 def show() -> None:
-    known, stored = all_benchmarks(), snapshot.stored_benchmarks("test")
+    known = snapshot.benchmarks()
+    stored = [name for name in snapshot.places() if name in known]
     with st.container(width=320):
         names = {name: name for name in known}
         name = address.select("Benchmark", "benchmark", names, *stored[:1], resets=True)
     benchmark = known[name]
     title = f"{name} (synthetic)" if benchmark.about.synthetic else name
-    elements.headline(title, benchmark.spec.description or benchmark.about.title)
+    elements.headline(title, f"{benchmark.description}.", [benchmark.spec.caveat])
     elements.facts(_facts(benchmark))
 
     left, right = st.columns([3, 2], gap="large")
@@ -65,15 +66,19 @@ def _facts(benchmark: Benchmark) -> dict[str, str]:
 def _how_to_submit(benchmark: Benchmark) -> list[str]:
     name, (predictions, template) = benchmark.name, benchmark.task.example
     fetch = describe(benchmark)["get"]
-    declared = f" --trained-on {name}/train" if "train" in benchmark.sizes else ""
+    suites = (s for s in snapshot.suites().values() if benchmark.original in s.spec.tests)
+    usual = name if "train" in benchmark.sizes else next((suite.name for suite in suites), None)
+    declared = f"--trained-on {usual}/train" if usual else "--trained-on none"
+    has_images = benchmark.is_ready(images=True)
     return [
         *(["# Get the data", fetch, ""] if fetch and not benchmark.is_ready() else []),
         "# Score predictions that you have, saying what they were trained on",
-        f"harness eval {predictions} -b {name}{declared}",
+        f"harness eval {predictions} -b {name} {declared}",
         "",
         "# Or have your model run here",
+        *([benchmark.how_to_get()] if benchmark.is_ready() and not has_images else []),
         f"harness new my-model --template {template}",
-        f"harness eval my-model -b {name}",
+        f"harness eval my-model -b {name} {declared}",
     ]
 
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from harness.analysis.board import Board, BoardRow
+from harness.analysis.board import BoardRow
 from harness.analysis.entries import Entry
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
@@ -13,36 +13,41 @@ from harness.views.headlines import training_budget
 from harness.views.table import Table
 
 from .. import address, controls, curve_panel, elements, snapshot
+from ..controls import Scope
+from ..elements import tag
 
 
 def show() -> None:
     with controls.row():
-        scope = controls.scope()
-        board = scope.board
-        name = controls.entry(board)
+        scope = controls.scope(subgroups=True)
+        board, name = scope.board, controls.entry(scope)
     row = next(row for row in board if row.submission == name)
     entry, cohort = row.entry, board.cohort
 
-    elements.headline(entry.title, _standing(board, row), [entry.runs[-1].description])
+    elements.headline(entry.title, _standing(scope, row), [tag("span", entry.runs[-1].description)])
     elements.write(elements.marks(row.marks))
-    if budget := training_budget(entry):
-        elements.facts({"Training": budget})
+    made = entry.runs[0].provenance.get("source") or training_budget(entry)
+    facts = {"Name": name, "Made from": made, "Limit": entry.runs[0].provenance.get("caveat", "")}
+    facts["Tries"] = f"{entry.tries:,}: so often its predictions on these images have been new"
+    elements.facts({label: text for label, text in facts.items() if text})
     for warning in dict.fromkeys(warning for run in entry.runs for warning in run.warnings):
         elements.notice(warning)
 
     left, right = st.columns(2, gap="large")
     with left:
         elements.heading("Scores")
-        elements.table(_scores(scope.benchmark, scope.split, name))
+        elements.table(_scores(scope, name))
     with right:
         elements.heading("Image by image", _spread_of(board.metric))
         elements.chart(figures.distribution_plot(entry, board.metric), "Distribution of scores")
-    chosen = curve_panel.show(cohort, [entry])
+    chosen = curve_panel.show(cohort, [entry], board.metric)
     chart = FIGURES[cohort.task].of_an_entry(cohort, entry, board.metric, chosen)
     elements.heading(chart.name, chart.caption)
-    elements.chart(chart.figure, chart.name)
+    elements.chart(chart.figure, chart.name, address.link("viewer", entries=name))
     _training(entry)
-    _provenance(entry, scope.benchmark)
+    elements.heading("Runs and earlier versions", "Each score is on all the images of its split.")
+    elements.table(runs.history_table(snapshot.history(scope.benchmark, name), board.metric))
+    _provenance(entry)
 
 
 def _spread_of(metric: Metric) -> str:
@@ -50,8 +55,9 @@ def _spread_of(metric: Metric) -> str:
     return f"{unit.label}: {unit.definition}."
 
 
-def _standing(board: Board, row: BoardRow) -> str:
-    place, value = formatting.place(board.cohort), row.summaries[board.metric.key].value
+def _standing(scope: Scope, row: BoardRow) -> str:
+    board = scope.board
+    place, value = scope.title, row.summaries[board.metric.key].value
     score = f"{board.metric.label} is undefined"
     if value is not None:
         score = formatting.stated(value, board.metric)
@@ -65,8 +71,8 @@ def _standing(board: Board, row: BoardRow) -> str:
 
 
 @snapshot.remembered(64)
-def _scores(benchmark: str, split: str, name: str) -> Table:
-    results = snapshot.results(benchmark, split)
+def _scores(scope: Scope, name: str) -> Table:
+    results = scope.board.results
     return runs.scores_table(results, results.entry(name))
 
 
@@ -80,13 +86,11 @@ def _training(entry: Entry) -> None:
             elements.chart(figures.training_plot(entry.runs, field, title), title)
 
 
-def _provenance(entry: Entry, benchmark: str) -> None:
-    elements.heading("Provenance")
+def _provenance(entry: Entry) -> None:
+    elements.heading("How it was made")
     by_seed = {str(run.seed): run for run in entry.runs}
     seed = next(iter(by_seed))
     if len(by_seed) > 1:
         with st.container(width=160):
             seed = address.select("Seed", "seed", {seed: seed for seed in by_seed})
     elements.facts(runs.provenance_facts(by_seed[seed]), css="paired")
-    elements.heading("Runs and earlier versions")
-    elements.table(runs.history_table(snapshot.history(benchmark, entry.name)))

@@ -3,19 +3,31 @@
 from dataclasses import replace
 
 from harness.benchmarks.benchmark import all_benchmarks
+from harness.published.papers import papers
 from harness.views import published
 from harness.views.table import Table
 
-from .. import address, controls, elements, snapshot
+from .. import address, claims_panel, controls, elements, snapshot
+from ..elements import tag
 
 
 def show() -> None:
-    names, stored = _with_papers(), snapshot.stored_benchmarks("test")
+    elements.headline(
+        "What the papers reported",
+        "The five reference systems come from these papers. Their printed scores are never ranked "
+        "with measured ones.",
+    )
+    links = (elements.outside(p.title, f"https://doi.org/{p.doi}") for p in papers().values())
+    elements.write(tag("ul", *(tag("li", link) for link in links)))
+    claims_panel.show()
+
+    names = _with_papers()
+    stored = [name for name, splits in snapshot.places().items() if "test" in splits]
+    elements.heading("Their tables", published.CAUTION)
     with controls.row():
         measured = next((name for name in stored if name in names), "")
         benchmark = address.select("Benchmark", "benchmark", names, measured, resets=True)
         detail = address.switch("Rows", "rows", {"overall": "Overall", "all": "With subgroups"})
-    elements.headline(f"Reported for {benchmark}", published.CAUTION)
 
     if benchmark in stored:
         rows = controls.rows_shown(len(snapshot.results(benchmark, "test").entries), "measured")
@@ -23,8 +35,8 @@ def show() -> None:
         elements.heading(table.title, "In order of name.")
         elements.table(table)
     else:
-        elements.heading("Nothing measured here yet")
-        elements.commands(f"harness eval PATH -b {benchmark}")
+        link = tag("a", "See how to submit.", href=f"benchmarks?benchmark={benchmark}")
+        elements.notice(f"Nothing is measured on {benchmark} here yet.", link)
     for table in _reported(benchmark, detail == "all"):
         # The protocol goes first: without it the numbers mean little.
         flags = [note for note in table.notes if note.startswith(published.FLAG)]

@@ -15,7 +15,7 @@ from harness.views.figures.theme import BLUE, GREY, ORANGE, faint, hover
 
 MOST = 20
 COSTS = {"parameters": "Parameters", "latency_ms": "Latency (ms an image)"}
-_MOST_LABELLED = 12
+_COST_UNITS = {"parameters": ("M", 1e6), "latency_ms": ("ms", 1)}
 
 
 def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Figure:
@@ -97,7 +97,7 @@ def _interval(board: Board, row: BoardRow) -> tuple[float, float]:
 
 def _described(board: Board, row: BoardRow) -> str:
     summary = row.summaries[board.metric.key]
-    lines = [row.submission, formatting.stated(summary.value or 0, board.metric)]
+    lines = [row.entry.title, formatting.stated(summary.value or 0, board.metric)]
     if summary.ci:
         lines.append("95 % interval {:.2f} to {:.2f}".format(*_interval(board, row)))
     if row.rank_range:
@@ -180,26 +180,26 @@ def with_cost(board: Board, cost: str) -> list[BoardRow]:
 
 
 def cost_plot(board: Board, cost: str) -> go.Figure:
-    """Score against one of COSTS, with a line through the entries that nothing cheaper beats."""
+    """A row for each entry, from the cheapest down, so that no name can cover another."""
     rows = sorted(with_cost(board, cost), key=lambda row: (getattr(row, cost), row.rank))
-    costs = np.array([getattr(row, cost) for row in rows])
-    scores = np.array([_score(board, row) for row in rows])
     ranks = np.array([row.rank for row in rows])
     unbeaten = ranks == np.minimum.accumulate(ranks)
-    drawn = theme.figure(COSTS[cost], formatting.heading(board.metric))
-    line = theme.GUIDE | {"shape": "hv"}
-    drawn.add_scatter(x=costs[unbeaten], y=scores[unbeaten], mode="lines", line=line)
-    labelled = unbeaten | (len(rows) <= _MOST_LABELLED)
-    drawn.add_scatter(
-        x=costs,
-        y=scores,
-        mode="markers+text",
-        marker={"size": 11, "color": np.where(unbeaten, BLUE, GREY)},
-        text=np.where(labelled, [theme.text(theme.shortened(r.entry.title)) for r in rows], ""),
-        textposition="top center",
-        cliponaxis=False,
-        hovertext=[_described(board, row) for row in rows],
-        hoverinfo="x+text",
-    )
-    drawn.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
-    return drawn.update_layout(showlegend=False)
+    unit, per_unit = _COST_UNITS[cost]
+    labels = [
+        f"{board.results.titles[row.submission]}: {getattr(row, cost) / per_unit:,.3g} {unit}"
+        for row in rows
+    ]
+    drawn = theme.rows_figure(labels, formatting.heading(board.metric), 34)
+    looks = {True: ("Nothing cheaper scores higher", BLUE), False: ("Something cheaper does", GREY)}
+    for is_unbeaten, (name, colour) in looks.items():
+        places = np.flatnonzero(unbeaten == is_unbeaten)
+        drawn.add_scatter(
+            x=[_score(board, rows[place]) for place in places],
+            y=places,
+            name=name,
+            mode="markers",
+            marker={"size": 11, "color": colour},
+            hovertext=[_described(board, rows[place]) for place in places],
+            hoverinfo="text",
+        )
+    return drawn.update_layout(showlegend=True)

@@ -56,7 +56,11 @@ def _per_image(cohort: Cohort, best: list[Entry], metric: Metric) -> Iterator[Ch
 
 def _against_size(cohort: Cohort, entry: Entry, metric: Metric, _: str) -> Chart:
     figure = entries.size_plot(cohort, entry, metric)
-    return Chart("Score against lesion size", "Each point is an image with a lesion.", figure)
+    return Chart(
+        "Score against lesion size",
+        "Each point is an image with a lesion. Click one to see it.",
+        figure,
+    )
 
 
 def _roc_curves(cohort: Cohort, best: list[Entry], _: Metric) -> Iterator[Chart]:

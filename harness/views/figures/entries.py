@@ -30,6 +30,7 @@ def size_plot(cohort: Cohort, entry: Entry, metric: Metric) -> go.Figure:
         mode="markers",
         marker={"color": BLUE, "size": 6, "opacity": 0.55},
         hovertext=[text(case_id) for case_id in cohort.ids],
+        customdata=cohort.ids,
         hovertemplate="%{hovertext}<br>%{y:.2f} at %{x:.2f} % of the image<extra></extra>",
     )
     return drawn.update_xaxes(type="log", tickvals=[0.01, 0.1, 0.3, 1, 3, 10, 30, 100])

@@ -1,6 +1,6 @@
 """Figures of two entries."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -22,7 +22,7 @@ def paired_scatter(cohort: Cohort, a: Entry, b: Entry, metric: Metric) -> go.Fig
     """A point for each image, with A upwards."""
     unit = metric.of_one_case
     first, second = (shown(case_scores(entry, metric), unit) for entry in (a, b))
-    x, y = (f"{shortened(entry.name)}: {formatting.heading(unit)}" for entry in (b, a))
+    x, y = (f"{shortened(entry.title)}: {formatting.heading(unit)}" for entry in (b, a))
     drawn = theme.figure(x, y, height=380)
     for name, colour, won in _winners(a, b, first - second, unit):
         drawn.add_scatter(
@@ -32,6 +32,7 @@ def paired_scatter(cohort: Cohort, a: Entry, b: Entry, metric: Metric) -> go.Fig
             mode="markers",
             marker={"color": colour, "size": 6, "opacity": 0.65},
             hovertext=[text(cohort.ids[position]) for position in np.flatnonzero(won)],
+            customdata=np.array(cohort.ids, object)[won],
             hovertemplate="%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>",
         )
     low, high = min(first.min(), second.min()), max(first.max(), second.max())
@@ -57,10 +58,31 @@ def _winners(
     wins = "is closer" if metric is PROBABILITY_ERROR else "wins"
     gains = gaps.round(9) * (1 if metric.higher_is_better else -1)
     return [
-        (text(f"{shortened(a.name)} {wins}"), BLUE, gains > 0),
-        (text(f"{shortened(b.name)} {wins}"), ORANGE, gains < 0),
+        (text(f"{shortened(a.title)} {wins}"), BLUE, gains > 0),
+        (text(f"{shortened(b.title)} {wins}"), ORANGE, gains < 0),
         ("Tie", GREY, gains == 0),
     ]
+
+
+def verdict_plot(rows: Mapping[str, PairTest], a: str, b: str) -> go.Figure:
+    """The answer: each difference against zero and the margin, and what each side means."""
+    drawn, main = _intervals(list(rows.values()), list(rows), a, b, 40), next(iter(rows.values()))
+    metric = main.metric
+    ends = [end for row in rows.values() for end in row.ci or [row.difference or 0]]
+    reach = 1.2 * formatting.scaled(max(*map(abs, ends), main.margin or 0), metric) or 1
+    if main.margin:
+        margin = formatting.scaled(main.margin, metric)
+        band = {"fillcolor": theme.faint(theme.GREEN, 0.16), "line_width": 0, "layer": "below"}
+        drawn.add_vrect(-margin, margin, name="Within the margin", showlegend=True, **band)
+    left, right = ("B", "A") if metric.higher_is_better else ("A", "B")
+    for x, words, anchor in (
+        (0, f"← {left} is better", "left"),
+        (1, f"{right} is better →", "right"),
+    ):
+        place = {"xref": "paper", "yref": "paper", "xanchor": anchor, "yanchor": "bottom"}
+        drawn.add_annotation(x=x, y=1, text=words, showarrow=False, **place)
+    drawn.update_xaxes(range=[-reach, reach])
+    return drawn.update_layout(height=drawn.layout.height + 36, margin_t=64)
 
 
 def forest_plot(rows: Sequence[PairTest], a: str, b: str) -> go.Figure:
@@ -72,8 +94,14 @@ def forest_plot(rows: Sequence[PairTest], a: str, b: str) -> go.Figure:
         else row.metric.label + ("" if row.metric.higher_is_better else " ↓")
         for row in rows
     ]
+    return _intervals(rows, labels, a, b)
+
+
+def _intervals(
+    rows: Sequence[PairTest], labels: list[str], a: str, b: str, row_px: int = 32
+) -> go.Figure:
     unit = f" ({formatting.difference_unit(rows[0].metric)})" if rows else ""
-    drawn = theme.rows_figure(labels, f"A − B{unit}, with 95 % interval")
+    drawn = theme.rows_figure(labels, f"A − B{unit}, 95 % interval", row_px)
     looks = {
         "better": (f"{shortened(a)} is better", BLUE, "diamond"),
         "worse": (f"{shortened(b)} is better", ORANGE, "square"),
@@ -113,7 +141,7 @@ def _described(label: str, row: PairTest) -> str:
 
 def seeds_plot(entries: Sequence[Entry], metric: Metric) -> go.Figure:
     """Each run's score, and a bar at their mean."""
-    drawn = theme.rows_figure([entry.name for entry in entries], formatting.heading(metric), 44)
+    drawn = theme.rows_figure([entry.title for entry in entries], formatting.heading(metric), 44)
     for place, (entry, colour) in enumerate(zip(entries, theme.SIDES, strict=False)):
         if None in (scores := [metric.value(run.columns) for run in entry.runs]):
             continue

@@ -51,7 +51,7 @@ def figure(x: str = "", y: str = "", height: int = 340) -> go.Figure:
             "hovermode": "closest",
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "top", "yref": "container"},
             "xaxis": _AXIS | {"title": {"text": text(x), "standoff": 8}, "showgrid": True},
-            "yaxis": _AXIS | {"title": {"text": text(y), "standoff": 8}, "showgrid": True},
+            "yaxis": _AXIS | {"title": {"text": text(y), "standoff": 14}, "showgrid": True},
         }
     )
 

@@ -1,0 +1,1 @@
+"""A leaderboard that is kept as a folder of packs, such as a git repository."""
