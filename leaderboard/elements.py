@@ -96,9 +96,9 @@ def chart(figure: go.Figure, name: str, viewer: str = "") -> None:
     `viewer` is the address that a click on an image's point leads to.
     """
     # Dragging would keep a swipe from scrolling, and one long line would squeeze a narrow plot.
-    figure.update_layout(dragmode=False, meta=viewer)
-    if ticks := figure.layout.yaxis.ticktext:
-        figure.update_yaxes(ticktext=list(map(_in_lines, ticks)))
+    figure.update_layout(dragmode=False, clickmode="event", meta=viewer)
+    for axis in (figure.layout.xaxis, figure.layout.yaxis):
+        axis.ticktext = axis.ticktext and list(map(_in_lines, axis.ticktext))
     config = theme.CONFIG | {"modeBarButtons": [["toImage"]]}
     st.plotly_chart(figure, config=config, key=name, alt=name)
 

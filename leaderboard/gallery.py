@@ -108,5 +108,6 @@ def _scores(cohort: Cohort, entry: Entry, metric: Metric, position: int, is_firs
         score = f"{unit.label} {value} {formatting.score_unit(unit)}"
         is_drawn = is_first and has_predictions(entry.runs[0])
         remarks = task_of(cohort).remarks(entry.runs, position, metric, is_drawn)
+        remarks += ["Not drawn"] if not is_first and FIGURES[cohort.task].outlines else []
     details = (tag("small", line) for line in remarks)
     return tag("div", tag("b", entry.title), tag("span", score), *details)

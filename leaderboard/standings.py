@@ -17,7 +17,7 @@ from harness.views.table import Column, Table
 from . import elements, snapshot
 from .elements import Html, tag
 
-GROUPS = {"own": "Yours", "reference": "Reference models", "published": "Published methods"}
+GROUPS = {"own": "Yours", "reference": "Reference", "published": "Published"}
 _ONE_OF = {"own": "Yours", "reference": "Reference model", "published": "Published method"}
 
 

@@ -98,6 +98,7 @@ class Visitor:
     def choose(self, label: str, option: str, **choices: str) -> None:
         """`choices` are what the address should then say."""
         self.page.get_by_role("combobox", name=label).click()
+        self.page.keyboard.type(option[:5])  # a long list draws only the options that are in view
         self.pick(option, **choices)
 
     def pick(self, option: str, **choices: str) -> None:

@@ -46,7 +46,7 @@ COMMANDS = [
     "verify results",
     "runs pack a -o a.zip",
     "runs import a.zip --as again",
-    "remove again --yes",
+    "remove again",
     "reported",
 ]
 

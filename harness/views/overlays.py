@@ -47,14 +47,14 @@ class Preview:
         return np.array([_BACKGROUND, _LESION], np.uint8).take(self._truth(), axis=0)
 
     def contours(self, truth_colour: Colour = TRUTH) -> np.ndarray:
-        picture = self.plain()
+        picture, width = self.plain(), 2 + max(self.shape) // 1000
         for mask, colour in ((self.truth, truth_colour), (self.prediction, PREDICTION)):
             if mask is not None:
                 lines, _ = cv2.findContours(
                     mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
                 )
-                cv2.drawContours(picture, lines, -1, _RIM, 3, cv2.LINE_AA)
-                cv2.drawContours(picture, lines, -1, colour, 2, cv2.LINE_AA)
+                cv2.drawContours(picture, lines, -1, _RIM, width + 1, cv2.LINE_AA)
+                cv2.drawContours(picture, lines, -1, colour, width, cv2.LINE_AA)
         return picture
 
     def errors(self) -> np.ndarray:

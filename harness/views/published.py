@@ -132,7 +132,7 @@ def _paper_table(key: str, rows: Sequence[PrintedRow], findings: Sequence[Findin
     return Table(f"Reported by {key} on {dataset}", columns, notes, context | protocol)
 
 
-def measured_table(results: Results) -> Table:
+def measured_table(results: Results, titled: bool = False) -> Table:
     """Our entries, by name, on the metrics that papers print."""
     cohort, entries = results.cohort, sorted(results.entries, key=lambda entry: entry.name)
     printed = results.task.printed_metrics()
@@ -144,7 +144,7 @@ def measured_table(results: Results) -> Table:
             return Cell(MISSING)
         return Cell(formatting.score(summary.value, metric), {key: summary.value})
 
-    names = [_name_cell(entry.name, line) for entry, line in lines]
+    names = [_name_cell(results.titles[e.name] if titled else e.name, line) for e, line in lines]
     columns = [Column("Entry", names, numeric=False)]
     for key in next(iter(printed.values())):
         cells = [cell(e, key, results.metric(printed[line][key])) for e, line in lines]

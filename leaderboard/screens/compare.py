@@ -74,7 +74,7 @@ def _answer(scope: Scope, verdict: Verdict, titles: dict[str, str]) -> None:
         rows = {"Mean": shown} | {each.cohort.benchmark: each for each in shown.benchmarks}
     if shown.difference is not None:
         defined = {label: row for label, row in rows.items() if row.difference is not None}
-        elements.chart(figures.verdict_plot(defined, "A", "B"), "The difference and its interval")
+        elements.chart(figures.verdict_plot(defined), "The difference and its interval")
     sides = (e for each in scope.sets for e in each.entries if e.name in (verdict.a, verdict.b))
     made = [f"{line}." for line in shipped_notes(sides)]
     elements.note(limits, *verdict.notes, *(shown.notes if verdict.unseen else []), *made)

@@ -28,7 +28,7 @@ def show() -> None:
     elements.write(elements.marks(row.marks))
     made = entry.runs[0].provenance.get("source") or training_budget(entry)
     facts = {"Name": name, "Made from": made, "Limit": entry.runs[0].provenance.get("caveat", "")}
-    facts["Tries"] = f"{entry.tries:,}: so often its predictions on these images have been new"
+    facts["Tries"] = f"{entry.tries:,}, counting each change in its predictions on these images"
     elements.facts({label: text for label, text in facts.items() if text})
     for warning in dict.fromkeys(warning for run in entry.runs for warning in run.warnings):
         elements.notice(warning)

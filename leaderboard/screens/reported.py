@@ -56,4 +56,4 @@ def _with_papers() -> dict[str, str]:
 def _measured(benchmark: str, start: int, stop: int) -> Table:
     results = snapshot.results(benchmark, "test")
     entries = sorted(results.entries, key=lambda entry: entry.name)[start:stop]
-    return published.measured_table(replace(results, entries=entries))
+    return published.measured_table(replace(results, entries=entries), titled=True)

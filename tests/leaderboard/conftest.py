@@ -59,3 +59,17 @@ def browser():
         pytest.skip("Chromium is not on the PATH")
     with driver.chromium() as launched:
         yield launched
+
+
+@pytest.fixture(scope="module")
+def server(lab, browser):
+    with driver.served(lab / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def visitor(browser, server):
+    tab = driver.Visitor(browser, server.url)
+    yield tab
+    tab.page.close()
+    assert [url for url in tab.requested if not url.startswith((server.url, "blob:"))] == []

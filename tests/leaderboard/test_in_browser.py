@@ -5,7 +5,6 @@ import sys
 import zipfile
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from harness.core.resources import ROOT
@@ -14,23 +13,11 @@ from tests.leaderboard.inputs import HOSTILE, write_maps
 from tests.support import COMMAND
 
 
-@pytest.fixture(scope="module")
-def server(lab, browser):
-    with served(lab / "home") as running:
-        yield running
-
-
-@pytest.fixture
-def visitor(browser, server):
-    tab = Visitor(browser, server.url)
-    yield tab
-    tab.page.close()
-    assert [url for url in tab.requested if not url.startswith((server.url, "blob:"))] == []
-
-
 def shown_board(visitor):
     """Name, score and interval, row by row."""
-    name, score, interval = (visitor.texts(f".board td:nth-child({n})") for n in (2, 3, 4))
+    name, score, interval = (
+        visitor.texts(f".board td:nth-child{n}") for n in ("(2) a", "(3)", "(4)")
+    )
     return list(zip(name, [text.lstrip("†") for text in score], interval, strict=True))
 
 
@@ -48,13 +35,14 @@ def printed_board(run, benchmark, metric):
 
 
 def test_every_page_loads_and_keeps_the_benchmark(visitor):
-    visitor.open("/?benchmark=masks-only")
+    visitor.open("/leaderboard?benchmark=masks-only")
     for page, title, charts in [
-        ("Compare", "good against fair", 7),
+        ("Compare", "good against fair", 8),
         ("Significance", "masks-only", 2),
         ("Entry", "good", 4),
         ("Images", "masks-only", 0),
-        ("Reported", "Reported for kvasir-pranet", 0),
+        ("Viewer", "case00", 0),
+        ("Home", "lesionbench", 0),
         ("Benchmarks", "masks-only", 0),
         ("Leaderboard", "masks-only", 1),
     ]:
@@ -64,7 +52,7 @@ def test_every_page_loads_and_keeps_the_benchmark(visitor):
 
 
 def test_the_board_and_its_downloads_equal_the_commands(visitor, filled, run):
-    visitor.open()
+    visitor.open("/leaderboard")
     assert shown_board(visitor) == printed_board(run, "discs", "dice")
     visitor.choose("Benchmark", "masks-only", benchmark="masks-only", metric="jaccard")
     assert shown_board(visitor) == printed_board(run, "masks-only", "jaccard")
@@ -84,7 +72,8 @@ def test_a_comparison_equals_the_command_and_can_be_shared(visitor, browser, fil
     visitor.choose("Entry A", "fair", a="fair", b="poor")
     visitor.press("Errors", overlay="errors")
     sentence = run("compare", "fair", "poor", "-b", "discs", "--json").json["sentence"]
-    assert visitor.texts(".lead") == [sentence]
+    assert sentence.startswith(*visitor.texts(".lead"))
+    assert sentence.endswith(visitor.texts(".lb:not(.headline) > .note")[0].strip())
 
     colleague = Visitor(browser, visitor.url)
     colleague.open(visitor.page.url.removeprefix(visitor.url))
@@ -97,7 +86,7 @@ def test_a_comparison_equals_the_command_and_can_be_shared(visitor, browser, fil
 
 
 def test_a_description_stays_text(visitor):
-    visitor.open()
+    visitor.open("/leaderboard")
     visitor.page.get_by_role("link", name="good", exact=True).click()
     visitor.wait("/entry", entry="good")
     assert visitor.texts(".headline .note") == [HOSTILE]
@@ -107,7 +96,7 @@ def test_a_description_stays_text(visitor):
 
 
 def test_the_server_has_no_socket_beyond_this_machine(visitor, server):
-    visitor.open()
+    visitor.open("/leaderboard")
     sockets = psutil.Process(server.process.pid).net_connections()
     assert [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
     assert {s.raddr.ip for s in sockets if s.raddr} == {"127.0.0.1"}
@@ -120,15 +109,15 @@ def test_four_evals_at_once_appear_in_an_open_page(browser, lab, run, workspace,
         folders = [write_maps(tmp_path / name, shift) for shift, name in enumerate(names, 1)]
         run("eval", folders[-1])
         visitor = Visitor(browser, server.url)
-        visitor.open()
-        assert visitor.texts(".board a") == names[-1:]
+        visitor.open("/leaderboard")
+        assert visitor.texts(".board .words a") == names[-1:]
 
         evals = [subprocess.Popen([*COMMAND, "eval", folder]) for folder in folders]
         assert [process.wait() for process in evals] == [0] * 4
 
         visitor.page.locator(".board tbody tr").nth(3).wait_for()
         assert shown_board(visitor) == printed_board(run, "discs", "dice")
-        assert visitor.texts(".board a") == names
+        assert visitor.texts(".board .words a") == names
     assert server.process.returncode == 0  # after Ctrl-C, with a visitor still connected
 
 
@@ -140,8 +129,8 @@ def test_it_runs_from_a_wheel(browser, lab, tmp_path):
     (tmp_path / "leaderboard.py").write_text("raise ImportError('only a checkout has this name')")
     with served(lab / "home", code=tmp_path) as server:
         visitor = Visitor(browser, server.url)
-        visitor.open()
-        assert visitor.texts(".board a") == ["good", "fair", "poor", "peeked"]
+        visitor.open("/leaderboard")
+        assert visitor.texts(".board .words a") == ["good", "fair", "poor", "peeked"]
         # These come from the theme and the style sheet, which are not Python files.
         expect(visitor.page.locator("html")).to_have_css("font-size", "15px")
-        expect(visitor.page.locator(".board a").first).to_have_css("font-weight", "600")
+        expect(visitor.page.locator(".board .words a").first).to_have_css("font-weight", "600")

@@ -16,7 +16,7 @@ from harness.benchmarks.own_data import add_dataset
 from harness.core import resources
 from harness.store import database, folders
 from leaderboard.navigation import PAGES
-from tests.support import rows
+from tests.support import rows, write_masks
 
 TRAINING = {
     "recipe": "short",
@@ -36,7 +36,8 @@ class Page:
         self.app.query_params.update(choices)
         self.app.run()
         assert [failure.value for failure in self.app.exception] == []
-        self.markup = " ".join(element.proto.body for element in self.app.get("html"))
+        bodies = (element.proto.body for element in self.app.get("html"))
+        self.markup = " ".join(body for body in bodies if not body.startswith("<script>"))
         self.text = " ".join(html.unescape(re.sub("<[^>]*>", " ", self.markup)).split())
         self.charts = [chart.proto.alt for chart in self.app.get("plotly_chart")]
         self.images = re.findall('src="data:image/jpeg;base64,([^"]*)" alt="([^"]*)"', self.markup)
@@ -48,9 +49,9 @@ def copies_of(name, benchmark, names, **changes):
     return results.cohort, [replace(run, id=n, submission=n, **changes) for n in names]
 
 
-@pytest.mark.parametrize("title", [t for t in PAGES if t not in ("Reported", "Benchmarks")])
+@pytest.mark.parametrize("title", [t for t in PAGES if t not in ("Home", "Reported", "Benchmarks")])
 def test_an_empty_workspace_shows_the_shipped_results(title):
-    assert "shipped/" in Page(title, benchmark="ph2").text
+    assert re.search("DSNet|CE-Net|DINOv2", Page(title, benchmark="ph2").text)
 
 
 def test_benchmarks_and_papers_need_no_workspace():
@@ -59,7 +60,7 @@ def test_benchmarks_and_papers_need_no_workspace():
     assert "harness data fetch isic2017" in about.app.code[0].value
     assert about.app.code[1].value.startswith("@misc{isic2017")
     reported = Page("Reported", benchmark="isic2017")
-    assert "Nothing measured here yet" in reported.text
+    assert "Nothing is measured on isic2017" in reported.text
     assert re.search("fac-net.*Split: .*Resolution: .*Averaging: .*FAC-Net", reported.text)
 
 
@@ -100,7 +101,7 @@ def test_a_lone_entry_has_nobody_to_be_compared_with(filled, run):
 def test_the_worst_images_are_those_that_export_lists(filled, run):
     exported = rows(run("export", "poor", "-b", "discs").out)
     for metric, sign in (("dice", 1), ("hd95", -1)):
-        order = sorted(exported, key=lambda row: sign * float(row[metric]))
+        order = sorted(exported, key=lambda row: (sign * float(row[metric]), float(row["dice"])))
         page = Page("Images", entry="poor", metric=metric)
         assert [case for _, case in page.images] == [row["id"] for row in order[:12]]
 
@@ -130,15 +131,15 @@ def test_a_shipped_entry_shows_its_budget_and_has_no_predictions(filled, tmp_pat
     cohort, [run] = copies_of("fair", "discs", ["net"], provenance={"training": TRAINING})
     folders.write_run(tmp_path / "discs/net/seed-0", cohort, run)
     monkeypatch.setattr(resources, "SHIPPED_RUNS", tmp_path)
-    budget = "2 epochs of 900 images at 128 × 96, recipe short, 0:01:15 a seed on CPU"
+    budget = "2 epochs of 900 images at 128 × 96"
 
-    assert f"shipped/net {budget}" in Page("Leaderboard").text
+    assert f"shipped/net Reference model · {budget}" in Page("Leaderboard").text
     entry = Page("Entry", entry="shipped/net")
-    assert budget in entry.text
+    assert f"{budget}, recipe short, 0:01:15 a seed on CPU" in entry.text
     assert "Training loss" in entry.charts
     assert "No curves for shipped/net" in entry.text
     images = Page("Images", entry="shipped/net", overlay="errors")
-    assert "shipped/net is a shipped result: it has scores, but no predictions" in images.text
+    assert "no predictions to show, for shipped/net" in images.text
 
 
 def test_a_crowded_board_comes_a_page_at_a_time(filled):
@@ -158,3 +159,20 @@ def test_validation_runs_are_listed_apart(lab):
     add_dataset("parts", masks=lab / "masks", shares="20/40/40")
     harness.evaluate(lab / "fair", "parts", split="val")
     assert "parts (val split)" in Page("Leaderboard").text
+
+
+def test_the_claims_are_those_of_the_papers_and_of_compare():
+    verdict = harness.compare("shipped/fac-net", "shipped/ce-net", "isic2017-small")
+    measured = ", ".join(f"{100 * value:.2f}" for value in verdict.values)
+    assert f"FAC-Net beats CE-Net Jaccard 74.27, 73.83 {measured}" in Page("Reported").text
+
+
+def test_a_suite_of_ones_own_and_a_cross_validation_are_shown(filled, tmp_path, run):
+    run("data", "suite", "both", "--test", "discs", "--test", "masks-only")
+    assert "good leads: its mean Dice" in Page("Leaderboard", benchmark="both").text
+    assert Page("Compare", benchmark="both", metric="pooled_dice").charts
+    folds = tmp_path / "folds"
+    for number, (_, held) in enumerate(harness.folds("discs", 2), 1):
+        write_masks(folds / f"fold-{number}", {c.id: np.roll(c.read_mask(), 1) for c in held})
+    harness.evaluate(folds, "discs", folds=2)
+    assert "Over folds" in Page("Leaderboard", benchmark="discs", split="2-fold").text

@@ -64,16 +64,19 @@ def _winners(
     ]
 
 
-def verdict_plot(rows: Mapping[str, PairTest], a: str, b: str) -> go.Figure:
+def verdict_plot(rows: Mapping[str, PairTest]) -> go.Figure:
     """The answer: each difference against zero and the margin, and what each side means."""
-    drawn, main = _intervals(list(rows.values()), list(rows), a, b, 40), next(iter(rows.values()))
+    # The verdicts stand in the labels, since a legend would cover the plot on a narrow screen.
+    labels = [f"{name}: {row.verdict if row.test else 'no test'}" for name, row in rows.items()]
+    drawn, main = _intervals(list(rows.values()), labels, "A", "B", 44), next(iter(rows.values()))
     metric = main.metric
     ends = [end for row in rows.values() for end in row.ci or [row.difference or 0]]
     reach = 1.2 * formatting.scaled(max(*map(abs, ends), main.margin or 0), metric) or 1
     if main.margin:
         margin = formatting.scaled(main.margin, metric)
         band = {"fillcolor": theme.faint(theme.GREEN, 0.16), "line_width": 0, "layer": "below"}
-        drawn.add_vrect(-margin, margin, name="Within the margin", showlegend=True, **band)
+        drawn.add_vrect(-margin, margin, **band)
+        drawn.layout.xaxis.title.text += "<br>The margin is shaded"
     left, right = ("B", "A") if metric.higher_is_better else ("A", "B")
     for x, words, anchor in (
         (0, f"← {left} is better", "left"),
@@ -82,7 +85,7 @@ def verdict_plot(rows: Mapping[str, PairTest], a: str, b: str) -> go.Figure:
         place = {"xref": "paper", "yref": "paper", "xanchor": anchor, "yanchor": "bottom"}
         drawn.add_annotation(x=x, y=1, text=words, showarrow=False, **place)
     drawn.update_xaxes(range=[-reach, reach])
-    return drawn.update_layout(height=drawn.layout.height + 36, margin_t=64)
+    return drawn.update_layout(showlegend=False)
 
 
 def forest_plot(rows: Sequence[PairTest], a: str, b: str) -> go.Figure:
