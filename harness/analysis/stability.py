@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analysis.board import Board
-from harness.stats.bootstrap import case_counts, rank_shares
+from harness.stats.bootstrap import rank_shares, resamples
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ def rank_stability(board: Board) -> Stability:
     if not ranked or board.ranking.untested:
         return Stability([], np.zeros((0, 0)))
     sign = 1 if board.metric.higher_is_better else -1
-    counts = case_counts(len(board.cohort.ids), board.cohort.patients)
-    scores = [
-        sign * np.stack([board.metric.resampled(run.columns, counts) for run in row.entry.runs])
-        for row in ranked
+    blocks = [
+        [[board.metric.resampled(run.columns, counts) for run in row.entry.runs] for row in ranked]
+        for counts in resamples(len(board.cohort.ids), board.cohort.patients)
     ]
+    scores = [sign * np.hstack(parts) for parts in zip(*blocks, strict=True)]
     defined = np.isfinite(np.concatenate(scores)).all(axis=0)  # a resample may lose a whole class
     scores = [each[:, defined] for each in scores]
     return Stability([row.submission for row in ranked], rank_shares(scores))

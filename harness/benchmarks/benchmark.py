@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from harness.core.errors import HarnessError, unknown
 from harness.core.records import Cohort
@@ -165,10 +165,8 @@ class Benchmark:
         records = [case.record for case in cases]
         names = sorted({name for record in records for name in record.groups or ()})
         groups = {n: [(r.groups or {}).get(n) or "unknown" for r in records] for n in names}
-        values = {case.id: self.task.truth(case.record) for case in cases}
-        truth = {
-            i: v if isinstance(v, str) else json.dumps(v, sort_keys=True) for i, v in values.items()
-        }
+        task = self.task
+        truth = {case.id: _spelt(task.truth(r)) for case, r in zip(cases, records, strict=True)}
         if folds_of(split):  # other folds make another experiment
             folds = self.folds(split)
             groups[FOLD] = [str(folds[case.id]) for case in cases]
@@ -185,7 +183,7 @@ class Benchmark:
             fingerprint=digest,
             ids=[case.id for case in cases],
             classes=self.classes,
-            groups=groups | self.task.groups(cases),
+            groups=groups | task.groups(cases),
             patients=patients or None,
             synthetic=self.about.synthetic,
             cluster=self.index.cluster,
@@ -211,6 +209,16 @@ class Benchmark:
 
     def _units(self, ids: Iterable[str]) -> dict[str, str]:
         return {case_id: self.index.cases[case_id].patient or case_id for case_id in ids}
+
+
+def _spelt(truth: str | dict[str, int]) -> str:
+    return truth if isinstance(truth, str) else _labels_as_json(*truth.items())
+
+
+@lru_cache(maxsize=1024)
+def _labels_as_json(*labels: tuple[str, int]) -> str:
+    """Many cases have the same labels."""
+    return json.dumps(dict(labels), sort_keys=True)
 
 
 def all_benchmarks() -> dict[str, Benchmark]:

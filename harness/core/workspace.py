@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,8 +19,14 @@ SERVING_PACKS = "LESIONBENCH_SERVING_PACKS"
 
 
 def home() -> Path:
-    chosen = os.environ.get("HARNESS_HOME") or user_data_path("lesionbench")
-    return Path(chosen).expanduser().resolve()
+    chosen = os.environ.get("HARNESS_HOME") or str(user_data_path("lesionbench"))
+    return _resolved(os.path.abspath(os.path.expanduser(chosen)))  # noqa: PTH100, PTH111
+
+
+@lru_cache(maxsize=1)
+def _resolved(path: str) -> Path:
+    """It is asked for several times an image, and following links is slow."""
+    return Path(path).resolve()
 
 
 @contextmanager

@@ -152,7 +152,7 @@ def _distinct(plane: np.ndarray) -> np.ndarray:
         # Masks are long runs, so look only at the 8-byte words that differ from their neighbour.
         whole = flat.size // 8 * 8
         runs = flat[:whole].view(np.uint64)
-        changed = runs[1:][runs[1:] != runs[:-1]].view(np.uint8)
+        changed = runs[1:].compress(runs[1:] != runs[:-1]).view(np.uint8)
         seen = np.concatenate([flat[:8], changed, flat[whole:]])
         return np.flatnonzero(cv2.calcHist([seen[None]], [0], None, [256], [0, 256]))
     if plane.dtype.kind == "f":

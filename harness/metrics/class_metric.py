@@ -9,6 +9,7 @@ import numpy as np
 from harness.metrics.declaration import Columns, Metric, Test
 from harness.metrics.testable import Testable, of_side
 from harness.stats import bootstrap, jackknife, sides
+from harness.stats.bootstrap import Counts
 
 THRESHOLD = 0.5
 PROBABILITY_ERROR = Metric(
@@ -18,8 +19,8 @@ PROBABILITY_ERROR = Metric(
     higher_is_better=False,
 )
 
-Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""(is each case positive, its probability, resamples × cases of counts) → a value per resample."""
+Formula = Callable[[np.ndarray, np.ndarray, Counts], np.ndarray]
+"""(is each case positive, its probability, how often it is drawn) → a value per resample."""
 
 
 def class_columns(columns: Columns, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -48,10 +49,10 @@ class ClassMetric(Metric):
         return [n for n in self.classes if not self.skips_absent or columns[f"label_{n}"].any()]
 
     def value(self, columns: Columns) -> float | None:
-        score = self.resampled(columns, np.ones_like(columns[f"label_{self.classes[0]}"])[None])[0]
+        score = self.resampled(columns, Counts.once(len(columns[f"label_{self.classes[0]}"])))[0]
         return None if np.isnan(score) else float(score)
 
-    def resampled(self, columns: Columns, counts: np.ndarray) -> np.ndarray:
+    def resampled(self, columns: Columns, counts: Counts) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.mean([self.formula(*each, counts) for each in self.inputs(columns)], axis=0)
 
@@ -75,10 +76,12 @@ class ClassMetric(Metric):
         # Seeds × classes × cases.
         scores = np.array([[self._marks(*each) for each in self.inputs(run)] for run in runs])
         if self.test == "bootstrap":
-            counts = bootstrap.case_counts(len(keep), patients)
-            # A resample that lost a whole class has no score.
-            counts = counts[(counts @ np.stack([g for g in groups if g.any()]).T).all(axis=1)]
-            resampled = np.stack([self.resampled(run, counts) for run in runs])
+            blocks = []
+            for counts in bootstrap.resamples(len(keep), patients):
+                # A resample that lost a whole class has no score.
+                whole = np.all([counts @ group for group in groups if group.any()], axis=0)
+                blocks.append([self.resampled(run, counts)[whole] for run in runs])
+            resampled = np.hstack(blocks)
             side = sides.from_bootstrap(np.array(values), resampled, len(keep), patients)
         else:
             pseudo = [

@@ -1,6 +1,6 @@
 """Metrics of a classifier, for each class and as the mean over classes.
 
-Every formula takes a matrix of case counts, one row per resample, so that the plain score and a
+Every formula takes the counts of the cases in each resample, so that the plain score and a
 whole bootstrap come from the same code. Inside a formula, NaN stands for "undefined".
 """
 
@@ -12,17 +12,16 @@ from typing import Any
 import numpy as np
 
 from harness.metrics.class_metric import THRESHOLD, ClassMetric, Formula
+from harness.stats.bootstrap import Counts
 
 
 def _reaching(
-    thresholds: np.ndarray, among: np.ndarray, p: np.ndarray, counts: np.ndarray
+    thresholds: np.ndarray, among: np.ndarray, p: np.ndarray, counts: Counts
 ) -> tuple[np.ndarray, np.ndarray]:
     """How many of the cases `among` are at or above each threshold, and how many there are."""
-    cases = np.flatnonzero(among)
-    cases = cases[np.argsort(-p[cases])]
-    running = np.zeros((len(counts), len(cases) + 1))
-    np.cumsum(counts.take(cases, axis=1), axis=1, out=running[:, 1:])
-    return running.take(np.searchsorted(-p[cases], -thresholds, "right"), axis=1), running[:, -1]
+    first_reached = np.searchsorted(-thresholds, -p[among])
+    running = counts.in_bins(among, first_reached, len(thresholds) + 1).cumsum(axis=1)
+    return running[:, :-1], running[:, -1]
 
 
 def _thresholds(positive: np.ndarray, p: np.ndarray) -> np.ndarray:
@@ -30,7 +29,7 @@ def _thresholds(positive: np.ndarray, p: np.ndarray) -> np.ndarray:
     return np.append(np.inf, np.unique(p[positive])[::-1])
 
 
-def _auc(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _auc(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     thresholds = _thresholds(positive, p)
     tp, positives = _reaching(thresholds, positive, p, counts)
     fp, negatives = _reaching(thresholds[1:], ~positive, p, counts)
@@ -39,7 +38,7 @@ def _auc(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return 1 - misordered / (positives * negatives)
 
 
-def _average_precision(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _average_precision(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     thresholds = _thresholds(positive, p)
     tp, positives = _reaching(thresholds, positive, p, counts)
     fp, negatives = _reaching(thresholds, ~positive, p, counts)
@@ -49,7 +48,7 @@ def _average_precision(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) 
 
 
 def _specificity_at(
-    percent: int, positive: np.ndarray, p: np.ndarray, counts: np.ndarray
+    percent: int, positive: np.ndarray, p: np.ndarray, counts: Counts
 ) -> np.ndarray:
     thresholds = _thresholds(positive, p)
     tp, positives = _reaching(thresholds, positive, p, counts)
@@ -58,33 +57,33 @@ def _specificity_at(
     return np.where(positives > 0, 1 - fp[np.arange(len(fp)), first] / negatives, np.nan)
 
 
-def _share(hits: np.ndarray, among: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _share(hits: np.ndarray, among: np.ndarray, counts: Counts) -> np.ndarray:
     return counts @ (hits * among) / (counts @ among)
 
 
-def _accuracy(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _accuracy(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     return _share((p > THRESHOLD) == positive, np.ones_like(p), counts)
 
 
-def _sensitivity(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _sensitivity(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     return _share(p > THRESHOLD, positive, counts)
 
 
-def _specificity(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _specificity(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     return _share(p <= THRESHOLD, ~positive, counts)
 
 
-def _precision(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _precision(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     share = _share(positive, p > THRESHOLD, counts)
     return np.where(np.isnan(share) & (counts @ positive > 0), 0.0, share)
 
 
-def _f1(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _f1(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     called = p > THRESHOLD
     return 2 * (counts @ (called & positive)) / (counts @ called + counts @ positive)
 
 
-def _brier(positive: np.ndarray, p: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _brier(positive: np.ndarray, p: np.ndarray, counts: Counts) -> np.ndarray:
     return _share((p - positive) ** 2, np.ones_like(p), counts)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from harness.metrics.testable import Testable, of_image_scores
+from harness.stats.bootstrap import Counts
 
 Columns = Mapping[str, np.ndarray]
 Test = Literal["per-image", "per-case", "right-or-wrong", "DeLong", "bootstrap"]
@@ -48,9 +49,9 @@ class Metric:
         """A run's score, or None where it is undefined."""
         return float(columns[self.key].mean())
 
-    def resampled(self, columns: Columns, counts: np.ndarray) -> np.ndarray:
-        """The score when each case counts as often as a row of `counts` says; NaN if undefined."""
-        return counts @ columns[self.key] / counts.sum(axis=1)
+    def resampled(self, columns: Columns, counts: Counts) -> np.ndarray:
+        """The score in each resample; NaN where it is undefined."""
+        return counts @ columns[self.key] / (counts @ np.ones_like(columns[self.key]))
 
     def testable(self, runs: Sequence[Columns], patients: list[str] | None) -> Testable | None:
         """None where the metric is undefined on these cases."""

@@ -78,8 +78,8 @@ class Mask:
         """The mask at another size, by the nearest pixel centre."""
         rows = (2 * np.arange(height) + 1) * self.shape[0] // (2 * height)
         columns = (2 * np.arange(width) + 1) * self.width // (2 * width)
-        octets = self.words.view(np.uint8)[rows][:, columns >> 3]
-        return (octets >> (columns & 7).astype(np.uint8) & 1).view(bool)
+        octets = self.words.view(np.uint8).take(rows, axis=0).take(columns >> 3, axis=1)
+        return octets & (1 << (columns & 7)).astype(np.uint8) != 0
 
     def box(self) -> Box:
         """Rows and columns that hold all of the mask, in whole words; never none."""

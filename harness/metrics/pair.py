@@ -83,19 +83,29 @@ class Pair:
     @_Once
     def histograms(self) -> np.ndarray:
         """2 × 256: how often the soft map takes each value on the background and on the lesion."""
-        soft = self.prediction.native_soft()
         box = self.truth.box()
-        lesion = histogram(soft[box], self.truth.cropped(box).to_array())
-        return np.stack([histogram(soft) - lesion, lesion])
+        lesion = histogram(self.soft[box], self.truth.cropped(box).to_array())
+        return np.stack([histogram(self.soft) - lesion, lesion])
+
+    @_Once
+    def soft(self) -> np.ndarray:
+        return self.prediction.native_soft()
+
+    @_Once
+    def lesion(self) -> np.ndarray:
+        return self.truth.to_array()
 
 
 def histogram(plane: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
+    """Most of a map is zero, so only the box around the rest is gone through."""
     total = np.zeros(256, np.int64)
-    step = max(_EXACT_FLOAT32 // max(plane.shape[1], 1), 1)  # OpenCV returns counts as float32
-    for top in range(0, len(plane) if plane.size else 0, step):
-        rows = slice(top, top + step)
-        mask = None if where is None else where[rows].view(np.uint8)
-        total += cv2.calcHist([plane[rows]], [0], mask, [256], [0, 256]).ravel().astype(np.int64)
+    left, top, width, height = cv2.boundingRect(plane) if plane.size else (0, 0, 0, 0)
+    step = max(_EXACT_FLOAT32 // max(width, 1), 1)  # OpenCV returns counts as float32
+    for start in range(top, top + height, step):
+        box = slice(start, min(start + step, top + height)), slice(left, left + width)
+        mask = None if where is None else where[box].view(np.uint8)
+        total += cv2.calcHist([plane[box]], [0], mask, [256], [0, 256]).ravel().astype(np.int64)
+    total[0] += (plane.size if where is None else np.count_nonzero(where)) - total.sum()
     return total
 
 

@@ -6,7 +6,10 @@ the map's values on the background and on the lesion.
 
 import itertools
 import math
+from collections.abc import Sequence
+from contextlib import nullcontext
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -15,6 +18,8 @@ from harness.metrics.pair import histogram, one_transform_at_a_time
 _HALF_DISTANCE_PX = 5
 _FAR_PX = 40 * _HALF_DISTANCE_PX
 """From here on, a false positive's weight is within 1e-12 of 2."""
+_WINDOW_PX, _WINDOW_SD_PX = 7, 5
+_SMALL_PIXELS = 1 << 21
 
 
 def stretched(counts: np.ndarray) -> np.ndarray:
@@ -42,20 +47,19 @@ def e_curve(histograms: np.ndarray) -> np.ndarray:
     return total / max(pixels - 1, 1)  # as in the field's code, so a perfect map just exceeds 1
 
 
-def s_measure(soft: np.ndarray, truth: np.ndarray) -> float:
+def s_measure(soft: np.ndarray, truth: np.ndarray, histograms: np.ndarray) -> float:
     """The mean of an object term and a region term, over quadrants about the lesion's centre."""
-    levels = stretched(counts := histogram(soft))
-    lesion = np.count_nonzero(truth)
-    if lesion in (0, truth.size):
+    levels, (outside, within) = stretched(counts := histograms.sum(axis=0)), histograms
+    if (lesion := within.sum()) in (0, truth.size):
         mean = _moments(counts, levels)[0]
         return mean if lesion else 1 - mean
-    profiles = (np.count_nonzero(truth, axis=axis) for axis in (1, 0))
-    cuts = [round(profile @ np.arange(len(profile)) / lesion) + 1 for profile in profiles]
-    quadrants = []
-    for part in itertools.product(*((slice(cut), slice(cut, None)) for cut in cuts)):
-        quadrants.append(np.stack([histogram(soft[part], side[part]) for side in (~truth, truth)]))
+    moments = cv2.moments(truth.view(np.uint8), binaryImage=True)
+    cuts = [round(moments[axis] / lesion) + 1 for axis in ("m01", "m10")]
+    *parts, _ = itertools.product(*((slice(cut), slice(cut, None)) for cut in cuts))
+    lesions = [(histogram(soft[part]), histogram(soft[part], truth[part])) for part in parts]
+    quadrants = [np.stack([whole - inside, inside]) for whole, inside in lesions]
+    quadrants.append(histograms - sum(quadrants))
     regions = sum(each.sum() * _similarity(each, levels) for each in quadrants if each.any())
-    outside, within = np.sum(quadrants, axis=0)
     objects = _evenness(within, levels) + _evenness(outside, 1 - levels)
     return max(0, (objects + regions) / (2 * truth.size))
 
@@ -84,20 +88,43 @@ def _similarity(histograms: np.ndarray, levels: np.ndarray) -> float:
     return 4 * x * y * products / scale if y_squares else 0
 
 
-def weighted_f(soft: np.ndarray, truth: np.ndarray) -> float:
+def weighted_f(soft: np.ndarray, truth: np.ndarray, histograms: np.ndarray) -> float:
     """F1, with misses forgiven by their neighbours and false alarms weighted by distance."""
-    if not truth.any():
+    if not (lesion := histograms[1].sum()):
         return 0
-    levels = stretched(counts := histogram(soft))
-    occupied = (np.flatnonzero(truth.any(axis=axis)) for axis in (1, 0))
-    near = tuple(slice(max(each[0] - _FAR_PX, 0), each[-1] + _FAR_PX + 1) for each in occupied)
-    soft, truth = soft[near], truth[near]
-    far = 2 * (counts - histogram(soft)) @ levels
-    with one_transform_at_a_time:
-        distances, nearest = ndimage.distance_transform_edt(~truth, return_indices=True)
-        errors = 1 - levels[soft[tuple(nearest)]]  # of the nearest lesion pixel
-        smoothed = ndimage.gaussian_filter(errors, sigma=5, radius=3, mode="constant")
-        missed = np.minimum(errors[truth], smoothed[truth]).sum()
-        false = far + levels[soft[~truth]] @ (2 - 0.5 ** (distances[~truth] / _HALF_DISTANCE_PX))
-    found = np.count_nonzero(truth) - missed
-    return 2 * found / (2 * found + false + missed)
+    levels, box = stretched(histograms.sum(axis=0)), cv2.boundingRect(truth.view(np.uint8))
+    with one_transform_at_a_time if truth.size > _SMALL_PIXELS else nullcontext():
+        close, near = _around(box, _WINDOW_PX // 2), _around(box, _FAR_PX)
+        missed = _missed(soft[close], truth[close], levels)
+        false = 2 * histograms[0] @ levels - _forgiven(soft[near], truth[near], levels)
+    return 2 * (lesion - missed) / (2 * lesion + false - missed)
+
+
+def _around(box: Sequence[int], reach: int) -> tuple[slice, slice]:
+    left, top, width, height = box
+    rows = slice(max(top - reach, 0), top + height + reach)
+    return rows, slice(max(left - reach, 0), left + width + reach)
+
+
+def _missed(soft: np.ndarray, truth: np.ndarray, levels: np.ndarray) -> float:
+    """Outside the lesion, a pixel has the error of the nearest lesion pixel."""
+    # Several may be nearest, and the field's code takes the one that SciPy does.
+    rows, columns = ndimage.distance_transform_edt(
+        ~truth, return_distances=False, return_indices=True
+    )
+    errors = cv2.LUT(soft.take(rows * soft.shape[1] + columns), 1 - levels)
+    kernel = cv2.getGaussianKernel(_WINDOW_PX, _WINDOW_SD_PX)
+    smoothed = cv2.sepFilter2D(errors, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT)
+    return float(np.minimum(errors, smoothed).sum(where=truth))
+
+
+def _forgiven(soft: np.ndarray, truth: np.ndarray, levels: np.ndarray) -> float:
+    """By how much the false alarms weigh less than double, for being near the lesion."""
+    said = soft > np.count_nonzero(levels == 0) - 1
+    box = _around(cv2.boundingRect((said | truth).view(np.uint8)), 0)
+    outside = ~truth[box]
+    alarms = np.flatnonzero(said[box] & outside)
+    distances = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # Their squares are whole numbers, which takes out the rounding of float32.
+    exact = np.sqrt(np.square(distances.take(alarms), dtype=float).round())
+    return float(levels[soft[box].take(alarms)] @ np.exp2(-exact / _HALF_DISTANCE_PX))

@@ -9,6 +9,7 @@ from harness.metrics.declaration import Columns, Metric, Test
 from harness.metrics.segmentation import METRICS
 from harness.metrics.testable import Testable, of_side
 from harness.stats import sides
+from harness.stats.bootstrap import Counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class PooledOverlap(Metric):
     def value(self, columns: Columns) -> float:
         return float(_share(*(each.sum() for each in self._terms(columns))))
 
-    def resampled(self, columns: Columns, counts: np.ndarray) -> np.ndarray:
+    def resampled(self, columns: Columns, counts: Counts) -> np.ndarray:
         return _share(*(counts @ each for each in self._terms(columns)))
 
     def testable(self, runs: Sequence[Columns], patients: list[str] | None) -> Testable:

@@ -264,7 +264,7 @@ def _polyp() -> Any:
     on_request=True,
 )
 def s_measure(p: "Pair") -> float:
-    return _polyp().s_measure(p.prediction.native_soft(), p.truth.to_array())
+    return _polyp().s_measure(p.soft, p.lesion, p.histograms)
 
 
 def _e_curve(p: "Pair") -> np.ndarray:
@@ -298,4 +298,4 @@ def e_max(p: "Pair") -> float:
     on_request=True,
 )
 def weighted_f(p: "Pair") -> float:
-    return _polyp().weighted_f(p.prediction.native_soft(), p.truth.to_array())
+    return _polyp().weighted_f(p.soft, p.lesion, p.histograms)

@@ -1,6 +1,7 @@
 """Seeded resampling: the same cases always give the same resamples, which also pairs entries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,19 +10,50 @@ from harness.stats.sides import TINY, Patients
 
 RESAMPLES = 1000
 CASE_SEED, RUN_SEED = 0, 1
+_BLOCK_VALUES = 1 << 22
 
 
-def case_counts(cases: int, patients: Patients = None) -> np.ndarray:
-    """Resamples × cases: how often each case is drawn. A patient's cases are drawn together."""
-    if patients is None:
-        return _unit_counts(cases)
-    names, patient = np.unique(patients, return_inverse=True)
-    return _unit_counts(len(names))[:, patient]
+@dataclass(frozen=True)
+class Counts:
+    """Resamples × cases: how often each case is drawn. It is kept by patient, which is smaller."""
+
+    of_units: np.ndarray
+    """Units × resamples."""
+    unit: np.ndarray
+    """Each case's."""
+
+    @classmethod
+    def once(cls, cases: int) -> "Counts":
+        """The sample itself."""
+        return cls(np.ones((1, 1)), np.zeros(cases, int))
+
+    def __matmul__(self, values: np.ndarray) -> np.ndarray:
+        """Each resample's sum of the cases' values."""
+        return np.bincount(self.unit, values, len(self.of_units)) @ self.of_units
+
+    def in_bins(self, among: np.ndarray, bins: np.ndarray, count: int) -> np.ndarray:
+        """Resamples × bins: how many of the cases `among`, whose bins are given, fall in each."""
+        from scipy.sparse import coo_array
+
+        places = np.ones(len(bins)), (bins, self.unit[among])
+        return (coo_array(places, (count, len(self.of_units))).tocsr() @ self.of_units).T
+
+
+def resamples(cases: int, patients: Patients = None) -> Iterator[Counts]:
+    """In blocks, so that memory stays small. A patient's cases are drawn together."""
+    unit = np.arange(cases) if patients is None else np.unique(patients, return_inverse=True)[1]
+    units, rng = unit.max() + 1, np.random.default_rng(CASE_SEED)
+    rows = max(_BLOCK_VALUES // max(units, cases // 4), 1)
+    if rows >= RESAMPLES:
+        yield Counts(_all_at_once(units), unit)
+        return
+    for start in range(0, RESAMPLES, rows):
+        yield Counts(_draw(rng, units, min(rows, RESAMPLES - start)).T.copy(), unit)
 
 
 @lru_cache(maxsize=1)
-def _unit_counts(units: int) -> np.ndarray:
-    counts = _draw(np.random.default_rng(CASE_SEED), units, RESAMPLES)
+def _all_at_once(units: int) -> np.ndarray:
+    counts = _draw(np.random.default_rng(CASE_SEED), units, RESAMPLES).T.copy()
     counts.flags.writeable = False
     return counts
 

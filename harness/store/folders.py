@@ -8,7 +8,6 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +58,7 @@ def write_run(folder: Path, cohort: Cohort, run: Run, histograms: np.ndarray | N
 
 
 def write_record(folder: Path, cohort: Cohort, run: Run) -> None:
-    record = {"format": FORMAT, "run": run.record(), "sample": asdict(cohort)}
+    record = {"format": FORMAT, "run": run.record(), "sample": vars(cohort)}
     write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
 
 

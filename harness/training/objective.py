@@ -11,6 +11,7 @@ from harness.core.errors import HarnessError, listed
 from harness.data.case import Case
 from harness.metrics import multiclass
 from harness.metrics.classification import metrics
+from harness.stats.bootstrap import Counts
 from harness.submission.manifest import Model
 from harness.tasks.class_reading import outputs_named
 from harness.training.examples import Examples
@@ -116,7 +117,7 @@ class Classification:
     def score(self, measures: Tensor) -> float | None:
         """The mean AUC of the classes that have one: a small validation set may lack a class."""
         formula = metrics([])["auc"].formula
-        once = np.ones((1, len(measures)))
+        once = Counts.once(len(measures))
         areas = [
             formula(labels > 0, probabilities, once)[0]
             for labels, probabilities in measures.cpu().numpy().transpose(2, 1, 0)

@@ -16,6 +16,8 @@ from scripts.speed import inputs
 from scripts.speed.scoring import kvasir_files
 from scripts.speed.timing import HARNESS, Line, timed
 
+_ON_SHIPPED = ("board", "board -b polyp", "compare shipped/fac-net shipped/pran -b skin")
+
 
 def commands(kvasir: Path, scratch: Path) -> Iterator[Line]:
     def importing(modules: str) -> float:
@@ -29,13 +31,18 @@ def commands(kvasir: Path, scratch: Path) -> Iterator[Line]:
         1 / 2,
     )
 
+    floor = importing("duckdb, scipy.stats")
+    for words in _ON_SHIPPED:
+        ours = timed(*HARNESS, *words.split(), repeats=5).seconds
+        yield Line(f"`{words}`", "importing duckdb and scipy.stats", ours, floor, 1 / 2)
+
     truth = kvasir_files(kvasir, "masks", scratch / "crowd")
     predictions = inputs.predict(truth, scratch / "crowd-maps", native=False, soft=True)
     timed(*HARNESS, "data", "add", "crowd", "--masks", truth)
     evaluate = ["eval", predictions, "-b", "crowd", "--name", "e0"]
     timed(*HARNESS, *evaluate)
     _add_entries(range(1, 5))
-    floor, board = importing("duckdb, scipy.stats"), ["board", "-b", "crowd"]
+    board = ["board", "-b", "crowd"]
     quick: dict[str, Sequence[object]] = {
         "`compare`": ["compare", "e1", "e2"],
         "`board`": board,

@@ -36,7 +36,19 @@ Times = dict[str, list[list[float]]]
 def measure() -> list[Line]:
     """Works on synthetic data in workspaces of its own."""
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ):
-        return [*_crowd(Path(scratch)), _preview(Path(scratch))]
+        return [*_shipped(Path(scratch)), *_crowd(Path(scratch)), _preview(Path(scratch))]
+
+
+def _shipped(scratch: Path) -> Iterator[Line]:
+    times = defaultdict(list)
+    with _visitors(scratch / "empty", own=False) as [visitor]:
+        for turn in range(1 + ROUNDS):
+            times["another metric"].append(_change_metric(visitor, turn))
+        for page in ("Home", "Viewer", "Reported", *PAGES) * (1 + ROUNDS):
+            times[f"page {page}"].append(_seconds(visitor.turn_to, page))
+    for action, (cold, *warm) in times.items():
+        work, remark = f"Leaderboard: {action}, shipped boards", f"the first time {cold:.2f} s"
+        yield Line(work, "half a second", float(np.median(warm)), 0.5, 1, remark)
 
 
 def _crowd(scratch: Path) -> Iterator[Line]:
@@ -81,14 +93,14 @@ def _line(work: str, against: str, rounds: list[list[float]]) -> Line:
 
 
 @contextmanager
-def _visitors(*workspaces: Path) -> Iterator[list[Visitor]]:
+def _visitors(*workspaces: Path, own: bool = True) -> Iterator[list[Visitor]]:
     """All open at once, so that they can take turns and a busy spell slows them alike."""
     with ExitStack() as stack:
         urls = [stack.enter_context(served(workspace)).url for workspace in workspaces]
         browser = stack.enter_context(chromium())
         visitors = [Visitor(browser, url) for url in urls]
         for visitor in visitors:
-            visitor.open()
+            visitor.open("/leaderboard?benchmark=discs" if own else "/leaderboard?benchmark=ph2")
         yield visitors
 
 

@@ -41,7 +41,7 @@ def reference(kvasir: Path, scratch: Path, names: Sequence[str], count: int) -> 
     labels.write_text("".join(["id,melanoma\n", *rows]))
     timed(*HARNESS, "data", "add", "some", "--images", images, "--masks", masks, "--labels", labels)
     lines = []
-    for name in names or reference_models():
+    for name in names or [n for n, m in reference_models().items() if not m.manifest.trained]:
         classifier = bool(load_submission(name).model.classes)
         benchmark, truth = ("some-diagnosis", labels) if classifier else ("some", masks)
         lines.append(
@@ -86,6 +86,19 @@ def _line(
     target: float,
     steps: int = 0,
 ) -> Line:
+    words, spec, batch = seeded_model(name, benchmark, scratch, steps)
+    ours = timed(*HARNESS, "eval", *words, "-b", benchmark)
+    peer = timed(*PEERS, "loop", spec, images, truth, batch)
+    check_agreement(
+        exported(json.loads(ours.output)[0]["submission"]), json.loads(peer.output), 0, 1e-4
+    )
+    return Line(work, _LOOP, ours.seconds, peer.seconds, target)
+
+
+def seeded_model(
+    name: str, benchmark: str, scratch: Path, steps: int
+) -> tuple[list[str], str, int]:
+    """The words for `eval`, the same for a peer, and the plain loop's best batch size."""
     weights = scratch / "weights.safetensors"
     # At the size of the common recipe, where shipped weights were made at another.
     table = train_table(load_submission(SUBMISSIONS / name))
@@ -95,13 +108,8 @@ def _line(
     _make_weights(spec, submission.model, open_benchmark(benchmark).cases()[:2], steps)
     # This also warms the file cache, for both sides.
     batch = json.loads(timed(*PEERS, "best_batch", json.dumps(spec)).output)["best"]["batch"]
-    options = ["-b", benchmark, "--name", "{new}", "--device", "cpu", "--json"]
-    ours = timed(*HARNESS, "eval", submission.folder, *options, *(f"--set={s}" for s in settings))
-    peer = timed(*PEERS, "loop", json.dumps(spec), images, truth, batch)
-    check_agreement(
-        exported(json.loads(ours.output)[0]["submission"]), json.loads(peer.output), 0, 1e-4
-    )
-    return Line(work, _LOOP, ours.seconds, peer.seconds, target)
+    words = [str(submission.folder), "--name", "{new}", "--device", "cpu", "--json"]
+    return words + [f"--set={setting}" for setting in settings], json.dumps(spec), batch
 
 
 def _make_weights(spec: dict, model: Model, cases: Sequence[Case], steps: int) -> None:

@@ -7,6 +7,7 @@ import importlib
 import json
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,27 @@ def isic(truth: str, predictions: str) -> Scores:
     return {"mean": {key: means[key] for key in ("dice", "jaccard", "threshold_jaccard")}}
 
 
+def sod(truth: str, predictions: str) -> Scores:
+    """The columns of a polyp paper, as means."""
+    import cv2
+    import py_sod_metrics as metrics
+
+    dynamic = {"with_dynamic": True, "with_adaptive": False}
+    handlers = {"dice": metrics.DICEHandler(**dynamic), "iou": metrics.IOUHandler(**dynamic)}
+    each = [metrics.Smeasure(), metrics.WeightedFmeasure(), metrics.Emeasure(), metrics.MAE()]
+    each.append(metrics.FmeasureV2(handlers))
+    for _, truth_file, predicted_file in _pairs(truth, predictions):
+        mask, predicted = (
+            cv2.imread(str(f), cv2.IMREAD_GRAYSCALE) for f in (truth_file, predicted_file)
+        )
+        for metric in each:
+            metric.step(predicted, mask)
+    found = {key: value for metric in each for key, value in metric.get_results().items()}
+    curve = found["em"]["curve"]
+    means = {"s_measure": found["sm"], "weighted_f": found["wfm"]}
+    return {"mean": means | {"e_mean": curve.mean(), "e_max": curve.max()}}
+
+
 def _load(spec: dict[str, Any]) -> Any:
     from safetensors.torch import load_file
 
@@ -88,17 +110,14 @@ def best_batch(spec_json: str) -> Scores:
     return {"best": {"batch": min(seconds, key=seconds.__getitem__)}}
 
 
-def loop(spec_json: str, images: str, truth: str, batch_size: str) -> Scores:
-    """Plain float32 inference, then MONAI's metrics. For a classifier, `truth` is a label CSV."""
+def _outputs(model: Any, spec: dict, images: Path, batch_size: int) -> Iterator[tuple[Path, Any]]:
+    """Plain float32 inference: each file with its probabilities."""
     import torch
-    from monai.metrics import compute_dice, compute_roc_auc
 
-    spec = json.loads(spec_json)
-    model, files, scores = _load(spec), sorted(Path(images).iterdir()), {}
+    files = sorted(images.iterdir())
     mean, std = (torch.tensor(spec[key])[:, None, None] for key in ("mean", "std"))
-    masks = {} if spec["classes"] else {case_id: mask for case_id, mask, _ in _pairs(truth, images)}
-    for start in range(0, len(files), int(batch_size)):
-        batch = files[start : start + int(batch_size)]
+    for start in range(0, len(files), batch_size):
+        batch = files[start : start + batch_size]
         pictures = [
             Image.open(f).convert("RGB").resize(spec["size"][::-1], Image.Resampling.BILINEAR)
             for f in batch
@@ -108,24 +127,45 @@ def loop(spec_json: str, images: str, truth: str, batch_size: str) -> Scores:
             logits = model((pixels / 255 - mean) / std)
         logits = logits if isinstance(logits, torch.Tensor) else logits[spec["select"] or 0]
         exclusive = spec["activation"] == "softmax" or (logits.ndim == 4 and logits.shape[1] == 2)
-        for file, output in zip(
-            batch, logits.softmax(1) if exclusive else logits.sigmoid(), strict=True
-        ):
-            if spec["classes"]:
-                scores[file.stem] = {
-                    "probability_melanoma": output[spec["classes"].index("melanoma")].item()
-                }
-                continue
-            mask = _read(masks[file.stem]) > 128
-            predicted = (
-                torch.nn.functional.interpolate(output[None, -1:], mask.shape[2:], mode="bilinear")
-                > 0.5
-            )
-            _distances(predicted, mask)
-            scores[file.stem] = {"dice": compute_dice(predicted, mask).item()}
+        yield from zip(batch, logits.softmax(1) if exclusive else logits.sigmoid(), strict=True)
+
+
+def loop(spec_json: str, images: str, truth: str, batch_size: str) -> Scores:
+    """Inference, then MONAI's metrics. For a classifier, `truth` is a label CSV."""
+    import torch
+    from monai.metrics import compute_dice, compute_roc_auc
+
+    spec, scores = json.loads(spec_json), {}
+    masks = {} if spec["classes"] else {case_id: mask for case_id, mask, _ in _pairs(truth, images)}
+    for file, output in _outputs(_load(spec), spec, Path(images), int(batch_size)):
+        if spec["classes"]:
+            melanoma = output[spec["classes"].index("melanoma")].item()
+            scores[file.stem] = {"probability_melanoma": melanoma}
+            continue
+        mask = _read(masks[file.stem]) > 128
+        soft = torch.nn.functional.interpolate(output[None, -1:], mask.shape[2:], mode="bilinear")
+        _distances(soft > 0.5, mask)
+        scores[file.stem] = {"dice": compute_dice(soft > 0.5, mask).item()}
     if spec["classes"]:
         labels = torch.tensor(np.loadtxt(truth, delimiter=",", skiprows=1, usecols=1))
         compute_roc_auc(torch.tensor([s["probability_melanoma"] for s in scores.values()]), labels)
+    return scores
+
+
+def save_then_sod(spec_json: str, test_sets: str, results: str, batch_size: str) -> Scores:
+    """A test script that saves each set's maps at native size, then the field's scoring."""
+    import cv2
+    import torch
+
+    spec, scores = json.loads(spec_json), {}
+    model = _load(spec)
+    for folder in sorted(Path(test_sets).iterdir()):
+        (saved := Path(results, folder.name)).mkdir(parents=True)
+        for file, output in _outputs(model, spec, folder / "images", int(batch_size)):
+            size = Image.open(file).size[::-1]
+            soft = torch.nn.functional.interpolate(output[None, -1:], size, mode="bilinear")
+            cv2.imwrite(str(saved / f"{file.stem}.png"), (255 * soft[0, 0]).round().byte().numpy())
+        scores[folder.name] = sod(str(folder / "masks"), str(saved))["mean"]
     return scores
 
 

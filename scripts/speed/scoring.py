@@ -1,12 +1,14 @@
 """From prediction files to stored numbers."""
 
 import json
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+import harness
 from scripts.speed import inputs
 from scripts.speed.timing import HARNESS, PEERS, Line, Timed, check_agreement, exported, timed
 
@@ -79,7 +81,7 @@ def polyps(kvasir: Path, scratch: Path) -> Iterator[Line]:
     truth = kvasir_files(kvasir, "masks", scratch / "polyps")
     predictions = inputs.predict(truth, scratch / "polyp-maps", native=True, soft=True)
     line = _against_monai(
-        "1,000 Kvasir-SEG soft maps", "MONAI, HD95 and ASSD", 5, truth, predictions
+        "1,000 Kvasir-SEG soft maps", "MONAI, HD95 and ASSD", 10, truth, predictions
     )
     yield line
     many, _ = _ours(
@@ -120,4 +122,35 @@ def speckle(scratch: Path) -> Iterator[Line]:
         1 / 2,
         f"{ours.peak_gb:.2f} GB",
         ours.peak_gb < 2,
+    )
+
+
+def in_memory(kvasir: Path, scratch: Path) -> Iterator[Line]:
+    """Within one process, as in a training loop."""
+    import torch
+    from monai.metrics import compute_dice, compute_hausdorff_distance
+
+    masks = kvasir_files(kvasir, "masks", scratch / "masks", 32)
+    folders = masks, inputs.predict(masks, scratch / "maps", native=False, soft=True)
+    truth, soft = (
+        torch.tensor(np.array([Image.open(f).convert("L").resize((256, 256)) for f in files])) / 255
+        for files in (sorted(folder.iterdir()) for folder in folders)
+    )
+    truth, soft = truth[:, None] > 0.5, soft[:, None]
+
+    def ours() -> list[np.ndarray]:
+        scores = harness.score(soft, truth, ["dice", "hd95_px"]).per_image
+        return [scores["dice"], scores["hd95_px"]]
+
+    def theirs() -> list[torch.Tensor]:
+        mask = soft > 0.5
+        return [
+            compute_dice(mask, truth),
+            compute_hausdorff_distance(mask, truth, True, percentile=95),
+        ]
+
+    np.testing.assert_allclose(ours(), np.squeeze(theirs()), rtol=1e-5)
+    ours_s, peer_s = (min(timeit.repeat(side, number=1, repeat=9)) for side in (ours, theirs))
+    yield Line(
+        "`harness.score`, 32 tensors of 256 × 256", "MONAI, Dice and HD95", ours_s, peer_s, 5
     )

@@ -41,7 +41,7 @@ class Line:
         result = f"{ratio:.1f}× as fast" if self.target >= 1 else f"{1 / ratio:.2f}× the time"
         target = f"≥ {self.target:g}" if self.target >= 1 else f"≤ {1 / self.target:.3g}"
         met = "met" if ratio >= self.target and self.holds else "MISSED"
-        cells = [self.work, self.against, f"{self.ours_s:.2f}", f"{self.peer_s:.2f}", result]
+        cells = [self.work, self.against, f"{self.ours_s:.3g}", f"{self.peer_s:.3g}", result]
         return f"| {' | '.join(cells)}{self.remark and f'; {self.remark}'} | {target}: {met} |"
 
 

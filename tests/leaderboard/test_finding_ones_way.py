@@ -225,9 +225,7 @@ def test_a_workspace_that_changes_under_an_open_page(browser, lab, run, workspac
         visitor = Visitor(browser, server.url)
         visitor.open("/entry?benchmark=own")
         assert visitor.page.get_by_role("combobox", name="Entry").input_value().endswith("s-1")
-        assert re.search(
-            r"Tries 2,.* [\d.]+ try1 \w+ superseded .* [\d.]+ try2 ", text_of(visitor)
-        )
+        assert re.search(r"Tries 2,.* [\d.]+ try1 \w+ superseded .* [\d.]+ try2 ", text_of(visitor))
         visitor.open("/compare?benchmark=own&split=val")
         assert "harness eval PATH -b own --split val" in text_of(visitor)
 

@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics as sk
 
 from harness.metrics.classification import metrics
+from harness.stats.bootstrap import Counts
 
 METRICS = metrics(["x"])
 
@@ -45,7 +46,9 @@ def test_counts_stand_for_repeated_cases():
     counts = rng.integers(0, 3, (4, 40))
     for metric in METRICS.values():
         repeated = [metric.value(columns(np.repeat(y, c), np.repeat(p, c))) for c in counts]
-        assert metric.resampled(columns(y, p), counts.astype(float)) == pytest.approx(repeated)
+        assert metric.resampled(
+            columns(y, p), Counts(counts.T, np.arange(len(y)))
+        ) == pytest.approx(repeated)
 
 
 def test_the_plain_key_is_the_mean_over_classes():

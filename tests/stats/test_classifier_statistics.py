@@ -52,12 +52,18 @@ def test_the_mcnemar_interval_covers_a_large_difference():
     assert np.mean([low < 0.39 < high for low, high in intervals]) >= 0.94
 
 
-def test_resamples_repeat_and_keep_patients_together():
-    first = bootstrap.case_counts(7).copy()
-    together = bootstrap.case_counts(5, ["b", "a", "b", "c", "b"])
+def case_counts(cases, patients=None):
+    blocks = bootstrap.resamples(cases, patients)
+    return np.vstack([np.transpose([each @ case for case in np.eye(cases)]) for each in blocks])
+
+
+def test_resamples_repeat_in_blocks_of_any_size_and_keep_patients_together(monkeypatch):
+    first = case_counts(7)
+    together = case_counts(5, ["b", "a", "b", "c", "b"])
+    monkeypatch.setattr(bootstrap, "_BLOCK_VALUES", 100)
     assert (together[:, 0] == together[:, 4]).all()
     assert (together[:, [0, 1, 3]].sum(axis=1) == 3).all()
-    assert (bootstrap.case_counts(7) == first).all()
+    assert (case_counts(7) == first).all()
     assert (first.sum(axis=1) == 7).all()
 
 
