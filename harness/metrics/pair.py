@@ -97,15 +97,20 @@ class Pair:
 
 
 def histogram(plane: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
-    """Most of a map is zero, so only the box around the rest is gone through."""
-    total = np.zeros(256, np.int64)
-    left, top, width, height = cv2.boundingRect(plane) if plane.size else (0, 0, 0, 0)
+    """Most of a map or a mask is zero, so only the box around the rest is gone through."""
+    total, mask = np.zeros(256, np.int64), None if where is None else where.view(np.uint8)
+    if not plane.size:
+        return total
+    left, top, width, height = cv2.boundingRect(plane if mask is None else mask)
     step = max(_EXACT_FLOAT32 // max(width, 1), 1)  # OpenCV returns counts as float32
     for start in range(top, top + height, step):
         box = slice(start, min(start + step, top + height)), slice(left, left + width)
-        mask = None if where is None else where[box].view(np.uint8)
-        total += cv2.calcHist([plane[box]], [0], mask, [256], [0, 256]).ravel().astype(np.int64)
-    total[0] += (plane.size if where is None else np.count_nonzero(where)) - total.sum()
+        counts = cv2.calcHist(
+            [plane[box]], [0], None if mask is None else mask[box], [256], [0, 256]
+        )
+        total += counts.ravel().astype(np.int64)
+    if mask is None:
+        total[0] += plane.size - total.sum()
     return total
 
 

@@ -18,6 +18,8 @@ from harness.metrics.pair import histogram, one_transform_at_a_time
 _HALF_DISTANCE_PX = 5
 _FAR_PX = 40 * _HALF_DISTANCE_PX
 """From here on, a false positive's weight is within 1e-12 of 2."""
+_FORGIVEN_BY_SQUARE = np.exp2(-np.sqrt(np.arange(_FAR_PX**2)) / _HALF_DISTANCE_PX)
+_FORGIVEN_BY_SQUARE[[0, -1]] = 0  # within the lesion, and from that far on
 _WINDOW_PX, _WINDOW_SD_PX = 7, 5
 _SMALL_PIXELS = 1 << 21
 
@@ -53,8 +55,10 @@ def s_measure(soft: np.ndarray, truth: np.ndarray, histograms: np.ndarray) -> fl
     if (lesion := within.sum()) in (0, truth.size):
         mean = _moments(counts, levels)[0]
         return mean if lesion else 1 - mean
-    moments = cv2.moments(truth.view(np.uint8), binaryImage=True)
-    cuts = [round(moments[axis] / lesion) + 1 for axis in ("m01", "m10")]
+    rows, columns = box = _around(cv2.boundingRect(truth.view(np.uint8)), 0)
+    moments = cv2.moments(truth[box].view(np.uint8))
+    sums = moments["m01"] + rows.start * lesion, moments["m10"] + columns.start * lesion
+    cuts = [round(each / lesion) + 1 for each in sums]
     *parts, _ = itertools.product(*((slice(cut), slice(cut, None)) for cut in cuts))
     lesions = [(histogram(soft[part]), histogram(soft[part], truth[part])) for part in parts]
     quadrants = [np.stack([whole - inside, inside]) for whole, inside in lesions]
@@ -122,9 +126,9 @@ def _forgiven(soft: np.ndarray, truth: np.ndarray, levels: np.ndarray) -> float:
     """By how much the false alarms weigh less than double, for being near the lesion."""
     said = soft > np.count_nonzero(levels == 0) - 1
     box = _around(cv2.boundingRect((said | truth).view(np.uint8)), 0)
-    outside = ~truth[box]
-    alarms = np.flatnonzero(said[box] & outside)
-    distances = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    # Their squares are whole numbers, which takes out the rounding of float32.
-    exact = np.sqrt(np.square(distances.take(alarms), dtype=float).round())
-    return float(levels[soft[box].take(alarms)] @ np.exp2(-exact / _HALF_DISTANCE_PX))
+    outside = (~truth[box]).view(np.uint8)
+    distances = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # Their squares are whole numbers, so rounding takes out the error of float32.
+    squares = cv2.multiply(distances, distances, dtype=cv2.CV_32S)
+    weights = _FORGIVEN_BY_SQUARE.take(squares.ravel(), mode="clip")
+    return float(np.einsum("i,i", weights, cv2.LUT(soft[box], levels).ravel()))

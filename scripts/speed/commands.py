@@ -32,9 +32,9 @@ def commands(kvasir: Path, scratch: Path) -> Iterator[Line]:
     )
 
     floor = importing("duckdb, scipy.stats")
-    for words in _ON_SHIPPED:
-        ours = timed(*HARNESS, *words.split(), repeats=5).seconds
-        yield Line(f"`{words}`", "importing duckdb and scipy.stats", ours, floor, 1 / 2)
+    for command in _ON_SHIPPED:
+        ours = timed(*HARNESS, *command.split(), repeats=5).seconds
+        yield Line(f"`{command}`", "importing duckdb and scipy.stats", ours, floor, 1 / 2)
 
     truth = kvasir_files(kvasir, "masks", scratch / "crowd")
     predictions = inputs.predict(truth, scratch / "crowd-maps", native=False, soft=True)
