@@ -56,7 +56,7 @@ def write_model(folder, code, table='predict = "model.py:predict"', top=""):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.py").write_text(dedent(code))
     if "size" in table and "mean" not in table:
-        table = dedent(table) + "\nmean = [0, 0, 0]\nstd = [1, 1, 1]"
+        table = "mean = [0, 0, 0]\nstd = [1, 1, 1]\n" + dedent(table)
     (folder / "submission.toml").write_text(
         f'name = "{folder.name}"\n{top}\n[model]\n{dedent(table)}\n'
     )

@@ -149,9 +149,10 @@ def test_the_pack_imports(run, tmp_path, monkeypatch):
     then = {row["submission"]: row for row in json.loads(Path("boards.json").read_text())["c"]}
     for name in ("seeds", "percent"):
         now = row_of(run, name, "-b", "c")
-        now["metrics"] = of_then(now["metrics"])
-        for key in ("seeds", "tries", "leaked", "metrics"):
+        for key in ("seeds", "tries", "leaked"):
             assert now[key] == then[name][key]
+        for key, old in then[name]["metrics"].items():
+            assert now["metrics"][key] == old | {"ci": pytest.approx(old["ci"])}
 
 
 def test_its_report_is_referred_to_the_release_that_wrote_it(run):

@@ -9,8 +9,9 @@ from harness.core import resources
 from harness.core.records import Run
 from harness.data.catalog import catalog
 from harness.store import folders, shipped
+from harness.submission.loading import load_submission
 from harness.tasks.registry import task_of
-from tests.support import discs, mean_dice, row_of, rows, value, write_masks
+from tests.support import discs, mean_dice, need_hub_files, row_of, rows, value, write_masks
 
 SHIPPED_DICE = {
     "shipped/fpn-convnext+short+size=192": 0.8867,
@@ -40,6 +41,15 @@ def test_shipped_weights_give_the_shipped_scores_and_masks_on_each_image(run, re
     cohort, kept = next(e for e in shipped.runs("isic2017-small") if "inception" in e[1].submission)
     areas = [shipped.read_mask(kept, case_id).sum() for case_id in cohort.ids]
     assert areas == (kept.columns["tp"] + kept.columns["fp"]).tolist()
+
+
+def test_a_strong_baseline_runs_at_once_with_the_weights_of_the_benchmarks_suite(real):
+    need_hub_files(load_submission("dino-seg").model)
+    [result] = harness.evaluate("dino-seg", "kvasir-pranet", seed=0)
+    [kept] = [r for _, r in shipped.runs("kvasir-pranet") if r.id.endswith("dino-seg/seed-0")]
+    assert result.run.columns["dice"] == pytest.approx(kept.columns["dice"], abs=1e-3)
+    rows = {row.submission: row for row in harness.board("kvasir-pranet")}
+    assert rows["dino-seg"].leaked == 0
 
 
 @pytest.mark.parametrize("name", shipped.benchmarks())

@@ -21,7 +21,7 @@ without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a mach
 
 @pytest.fixture
 def gpus(tmp_path, monkeypatch):
-    rows = "GPU-a, Big, 535.1, 80000\nGPU-b, Small, 535.1, 24000"
+    rows = "GPU-a, Big, 470.1, 80000\nGPU-b, Small, 470.1, 24000"
     (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{rows}'\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
@@ -36,7 +36,7 @@ def test_a_gpu_that_torch_cannot_use_is_not_passed_over(gpus, run, toy, tmp_path
         "-b",
         "toy",
     )
-    assert "has a GPU (Big, driver 535.1), but torch" in run(*words, status=2).err
+    assert "has a GPU (Big, driver 470.1), but torch" in run(*words, status=2).err
     assert "--device cpu" in run("train", "tiny-unet", "-b", "demo", status=2).err
     assert "Running m on cpu" in run(*words, "--device", "cpu").err
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -1,6 +1,7 @@
 """Small networks of our own, with the obstacles that research repositories have."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -220,7 +221,7 @@ def test_a_forgotten_normalisation_stops_the_run(run, clinic, tmp_path):
     }
     folder = repository(tmp_path, weights=red)
     manifest = folder / "submission.toml"
-    manifest.write_text(bare := manifest.read_text().partition("mean")[0])
+    manifest.write_text(bare := re.sub("(mean|std) = .*", "", manifest.read_text()))
     refusal = run("eval", folder, "-b", "clinic", status=2).err
     assert "training images" in refusal
     run("eval", folder, "-b", "clinic", "--as-given")

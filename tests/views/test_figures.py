@@ -59,8 +59,10 @@ def test_ranks_that_do_not_fit_share_the_last_column(field):
     assert drawn.data[0].z.sum(axis=1) == pytest.approx([1, 1])
 
 
-def test_the_cost_line_passes_by_what_is_dearer_and_worse(field):
-    assert list(boards.cost_plot(board(field), "parameters").data[0].x) == [10, 100]
+def test_the_cost_plot_marks_what_nothing_cheaper_beats(field):
+    figure = boards.cost_plot(board(field), "parameters")
+    unbeaten = [figure.layout.yaxis.ticktext[place] for place in figure.data[0].y]
+    assert [label.partition(": ")[2] for label in unbeaten] == ["10", "100"]
 
 
 @pytest.mark.parametrize("key", ["dice", "hd95"])

@@ -15,7 +15,6 @@ from harness.views.figures.theme import BLUE, GREY, ORANGE, faint, hover
 
 MOST = 20
 COSTS = {"parameters": "Parameters", "latency_ms": "Latency (ms an image)"}
-_COST_UNITS = {"parameters": ("M", 1e6), "latency_ms": ("ms", 1)}
 
 
 def interval_plot(board: Board, most: int = MOST, links: bool = False) -> go.Figure:
@@ -184,11 +183,8 @@ def cost_plot(board: Board, cost: str) -> go.Figure:
     rows = sorted(with_cost(board, cost), key=lambda row: (getattr(row, cost), row.rank))
     ranks = np.array([row.rank for row in rows])
     unbeaten = ranks == np.minimum.accumulate(ranks)
-    unit, per_unit = _COST_UNITS[cost]
-    labels = [
-        f"{board.results.titles[row.submission]}: {getattr(row, cost) / per_unit:,.3g} {unit}"
-        for row in rows
-    ]
+    titles = board.results.titles
+    labels = [f"{titles[row.submission]}: {_amount(getattr(row, cost), cost)}" for row in rows]
     drawn = theme.rows_figure(labels, formatting.heading(board.metric), 34)
     looks = {True: ("Nothing cheaper scores higher", BLUE), False: ("Something cheaper does", GREY)}
     for is_unbeaten, (name, colour) in looks.items():
@@ -203,3 +199,9 @@ def cost_plot(board: Board, cost: str) -> go.Figure:
             hoverinfo="text",
         )
     return drawn.update_layout(showlegend=True)
+
+
+def _amount(value: float, cost: str) -> str:
+    if cost == "latency_ms":
+        return f"{value:,.1f} ms"
+    return f"{value / 1e6:,.1f} M" if value >= 1e5 else f"{value:,}"
