@@ -22,10 +22,10 @@ $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable .
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.installed-test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable '.[test]'
+.venv/.installed-test: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable '.[test]'
 	touch $@ .venv/.installed

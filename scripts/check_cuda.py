@@ -3,8 +3,9 @@
     python scripts/check_cuda.py [MODEL]... [--device cuda] [--steps 200] [--set KEY=VALUE]...
 
 For every reference model: it trains on the device; it is scored in isolation; its per-image scores
-there agree with the CPU's; and `eval` outruns a plain loop. `--device cpu` tries the script itself,
-and reports the speed without judging it. The exit status is 1 if a check fails.
+there agree with the CPU's; and `eval` outruns a plain loop, as does the training of the five
+reconstructions. `--device cpu` tries the script itself, and reports the speed without judging it.
+The exit status is 1 if a check fails.
 """
 
 import argparse
@@ -40,9 +41,10 @@ from harness.submission.loading import load_submission
 from harness.training.plan import Plan
 from harness.training.reference import reference_models
 from harness.training.train import train
+from scripts.speed import training
 
 TOLERANCE = 1e-3
-SPEED_UP = 3
+SPEED_UP, TRAINING_SPEED_UP = 3, 4
 
 
 def check(
@@ -73,6 +75,11 @@ def check(
     gap = np.abs(on_device.columns[column] - plain).max()
     yield gap <= TOLERANCE, f"per-image {column} is within {gap:.1e} of the plain loop's"
     yield ratio >= SPEED_UP or device == "cpu", f"eval is {ratio:.1f} times as fast as that loop"
+    if name in training.MODELS:
+        line = training.compared(name, device)
+        ratio = line.peer_s / line.ours_s
+        finding = f"training is {ratio:.1f} times as fast as a plain loop"
+        yield ratio >= TRAINING_SPEED_UP or device == "cpu", finding
 
 
 def _evaluate(plan: Plan, device: str) -> tuple[Run, float]:

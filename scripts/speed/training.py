@@ -26,7 +26,7 @@ from scripts.speed.timing import Line, overall
 MODELS = ("fac-net", "csag-dccnet", "inception-unet", "pran", "ardt-densenet")
 _LOOP = "a plain float32 loop"
 _RATE = 1e-4
-_STEPS = 5
+_STEPS_ON_A_CPU, _STEPS_ON_A_GPU = 5, 40
 
 Step = Callable[[int], float]
 
@@ -34,21 +34,25 @@ Step = Callable[[int], float]
 def measure() -> Iterator[Line]:
     lines = []
     for model in MODELS:
-        results = []
-        for side in (_plain, _harness):
-            # The harness changes the allocator's settings, which must not help the plain loop.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                results.append(process.submit(_time, side, model).result())
-        (plain_s, plain_loss), (ours_s, our_loss) = results
-        if abs(our_loss - plain_loss) > 0.03 * plain_loss:
-            raise SystemExit(f"{model}: the first losses are {plain_loss} and {our_loss}.")
-        lines.append(Line(f"Training {model}, per image", _LOOP, ours_s, plain_s, 1.5))
+        lines.append(compared(model, "cpu"))
         yield lines[-1]
     yield overall("Training, geometric mean", lines, 2.5)
 
 
+def compared(model: str, device: str) -> Line:
+    results = []
+    for side in (_plain, _harness):
+        # The harness changes the allocator's settings, which must not help the plain loop.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results.append(process.submit(_time, side, model, device).result())
+    (plain_s, plain_loss), (ours_s, our_loss) = results
+    if abs(our_loss - plain_loss) > 0.03 * plain_loss:
+        raise SystemExit(f"{model}: the first losses are {plain_loss} and {our_loss}.")
+    return Line(f"Training {model}, per image", _LOOP, ours_s, plain_s, 1.5)
+
+
 def _time(
-    side: Callable[[Plan, Examples, torch.device, int], Step], model: str
+    side: Callable[[Plan, Examples, torch.device, int], Step], model: str, device: str
 ) -> tuple[float, float]:
     """Seconds an image in the median step after two to warm up, and the first step's loss."""
     submission = load_submission(model, ["pretrained=false"] if model == "fac-net" else [])
@@ -56,9 +60,10 @@ def _time(
     plan = Plan(submission, data)
     examples = objective_for(plan).examples(plan.cases[0])
     examples.prepare(f"{model}, {side.__name__[1:]}")
-    step = side(plan, examples, torch.device("cpu"), _STEPS)
+    steps = _STEPS_ON_A_CPU if device == "cpu" else _STEPS_ON_A_GPU
+    step = side(plan, examples, torch.device(device), steps)
     losses, seconds = [], []
-    for number in range(_STEPS):
+    for number in range(steps):
         start = time.perf_counter()
         seed_everything(0, number)
         losses.append(step(number))
