@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from harness.analysis.cases import case_scores
-from harness.analysis.entries import Entry
+from harness.analysis.entries import Entry, distinct_titles
 from harness.core.errors import listed
 from harness.core.records import Cohort
 from harness.metrics import formatting
@@ -35,10 +35,13 @@ def show(
     preview = snapshot.picture if large else snapshot.thumbnail
     previews = [preview(cohort.benchmark, cohort.split, cohort.ids[at]) for at, _ in tiles]
     _explain(cohort, tiles, previews, overlay)
+    titles = distinct_titles({each.name: each.title for _, shown in tiles for each in shown})
     figures = []
     for (position, entries), layers in zip(tiles, previews, strict=True):
         case_id = cohort.ids[position]
-        scores = (_scores(cohort, e, metric, position, e is entries[0]) for e in entries)
+        scores = (
+            _scores(cohort, e, titles[e.name], metric, position, e is entries[0]) for e in entries
+        )
         picture = [_picture(cohort, case_id, layers, entries, overlay)] if layers else []
         if large:
             parts = [tag("button", *picture, css="frame", title="Zoom")] if picture else []
@@ -100,7 +103,9 @@ def _picture(
     )
 
 
-def _scores(cohort: Cohort, entry: Entry, metric: Metric, position: int, is_first: bool) -> Html:
+def _scores(
+    cohort: Cohort, entry: Entry, title: str, metric: Metric, position: int, is_first: bool
+) -> Html:
     unit, score = metric.of_one_case, f"has no {metric.label}"
     remarks = []
     if entry.has(metric):
@@ -110,4 +115,4 @@ def _scores(cohort: Cohort, entry: Entry, metric: Metric, position: int, is_firs
         remarks = task_of(cohort).remarks(entry.runs, position, metric, is_drawn)
         remarks += ["Not drawn"] if not is_first and FIGURES[cohort.task].outlines else []
     details = (tag("small", line) for line in remarks)
-    return tag("div", tag("b", entry.title), tag("span", score), *details)
+    return tag("div", tag("b", title), tag("span", score), *details)

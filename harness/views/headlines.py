@@ -8,6 +8,7 @@ from harness.analysis.board import Board, BoardRow
 from harness.analysis.entries import Entry, distinct_titles
 from harness.analysis.suite_board import SuiteBoard, SuiteRow
 from harness.core.errors import counted, listed
+from harness.core.text import joined
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
 from harness.metrics.summary import Summary
@@ -30,7 +31,8 @@ def who_leads(board: Board | SuiteBoard) -> str:
     best = summary_of(board[0], board.metric)
     score = formatting.stated((best and best.value) or 0, board.metric)
     score = score if isinstance(board, Board) else f"mean {score}"
-    leaders = listed(map(titles.__getitem__, ranking.leaders), 3)
+    first = [titles[name] for name in ranking.leaders]
+    leaders = joined(first) if len(first) <= 3 else listed(first, 3)
     if len(ranking.names) == 1:
         return f"{leaders} is the only ranked entry: its {score}."
     verb = "leads: its" if len(ranking.leaders) == 1 else "share the lead: their"

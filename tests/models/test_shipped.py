@@ -11,7 +11,7 @@ from harness.data.catalog import catalog
 from harness.store import folders, shipped
 from harness.submission.loading import load_submission
 from harness.tasks.registry import task_of
-from tests.support import discs, mean_dice, need_hub_files, row_of, rows, value, write_masks
+from tests.support import discs, mean_dice, need_hub_files, row_of, rows, write_masks
 
 SHIPPED_DICE = {
     "shipped/fpn-convnext+short+size=192": 0.8867,
@@ -21,9 +21,12 @@ SHIPPED_DICE = {
 BUDGET = "12 epochs of 810 images at 192 × 192"
 
 
-def test_the_shipped_classifier_scores_as_documented(run, real):
-    outcome = run("eval", "ardt-densenet", "-b", "isic2017-small-diagnosis", "--json")
-    assert value(outcome, "auc") == pytest.approx(0.7895, abs=5e-4)
+def test_the_shipped_classifier_gives_its_shipped_probabilities(run, real):
+    [result] = harness.evaluate("ardt-densenet", "isic2017-small-diagnosis")
+    found = shipped.runs("isic2017-diagnosis")
+    [kept] = [each for _, each in found if each.id.endswith("ardt-densenet/seed-0")]
+    for key in ("probability_melanoma", "probability_seborrheic_keratosis"):
+        assert result.run.columns[key] == pytest.approx(kept.columns[key], abs=1e-3)
     assert row_of(run, "ardt-densenet")["leaked"] == 0
 
 
