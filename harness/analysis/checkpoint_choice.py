@@ -62,8 +62,9 @@ def _candidates(paths: Sequence[Path]) -> list[Submission]:
         return [_named(load_submission(path), path) for path in (first, *others)]
     if not others:
         raise HarnessError(f"Give the checkpoints after the model: harness choose {first} *.pt")
+    key = "file" if model.file else "weights"
     return [
-        _named(submission, path, model=model.model_copy(update={"weights": [str(path.absolute())]}))
+        _named(submission, path, model=model.model_copy(update={key: [str(path.absolute())]}))
         for path in others
     ]
 

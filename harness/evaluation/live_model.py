@@ -1,10 +1,10 @@
 """Evaluates a model that lives in the caller's process, as in a notebook."""
 
-import copy
 import inspect
 import statistics
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,20 +30,25 @@ from harness.submission.loading import Submission
 from harness.submission.manifest import Manifest, Model
 from harness.submission.training_data import refuse_ambiguous_lists, resolve_training_data
 
+_FOR_LOADING = {"entry", "file", "predict", "args", "weights", "weights_prefix", "include",
+                "python", "hub"}  # fmt: skip
+
 
 class _InProcess:
     def __init__(self, model: Any, settings: Model, device: str, around: dict[str, Any]) -> None:
         self.facts: Any = {}
         self.runner: Any = FunctionRunner(model, {})
         if settings.entry:
+            import torch
+
             from harness.runner.child.devices import choose_device
+            from harness.runner.child.model_files import Graph
             from harness.runner.child.network import NetworkRunner
 
             chosen = choose_device(device, expected_gpu(device))
-            # A copy, so that the caller's module keeps its device, layout and training mode.
-            self.runner = NetworkRunner(
-                copy.deepcopy(model), settings.model_dump(), chosen, **around
-            )
+            if isinstance(model, torch.jit.ScriptModule):
+                model = Graph(model, "The module")
+            self.runner = NetworkRunner(model, settings.model_dump(), chosen, **around)
             note(f"Running on {self.runner.facts['device']}, in this process.")
 
     def outputs(
@@ -68,7 +73,38 @@ def evaluate_live(
         raise HarnessError(
             "A live model needs a name and a benchmark: evaluate(model, 'kvasir', name='my-net')."
         )
-    is_module = hasattr(model, "state_dict")
+    if unused := sorted(_FOR_LOADING & settings.keys()):
+        raise HarnessError(
+            f"A live model is scored as it is, so leave out `{unused[0]}`. Load it yourself first."
+        )
+    if not hasattr(model, "state_dict"):
+        return _evaluate(model, False, name, settings, options)
+    with _borrowed(model):
+        return _evaluate(model, True, name, settings, options)
+
+
+@contextmanager
+def _borrowed(module: Any) -> Iterator[None]:
+    """Gives it back with its device, layout and mode. A copy's hooks would serve the original."""
+    modes = {layer: layer.training for layer in module.modules()}
+    module.eval()  # first, since some layers merge their weights in this
+    tensors = [(t, t.data) for p in module.parameters() for t in (p, p.grad) if t is not None]
+    buffers = [(layer, *each) for layer in modes for each in layer.named_buffers(recurse=False)]
+    try:
+        yield
+    finally:
+        for tensor, data in tensors:
+            tensor.data = data
+        for layer, key, buffer in buffers:
+            setattr(layer, key, buffer)
+        module.train(modes[module])
+        for layer, mode in modes.items():
+            layer.training = mode
+
+
+def _evaluate(
+    model: Any, is_module: bool, name: str, settings: dict[str, Any], options: Options
+) -> list[Evaluation]:
     top_level = {"title", "description", "authors", "url", "as_given"} & settings.keys()
     described: dict[str, Any] = {key: settings.pop(key) for key in top_level}
     around: dict[str, Any] = {
@@ -101,7 +137,7 @@ def evaluate_live(
             if not (manifest.model.states_normalisation or manifest.as_given):
                 items = training.items or ()
                 check_normalisation(
-                    manifest.model, runner, benchmark, options.split, items, artefact
+                    manifest.model, runner, benchmark, options.split, items, version + artefact
                 )
             # Live state cannot be hashed reliably, so a live model is always run.
             content = hash_json(time.time_ns())

@@ -34,6 +34,8 @@ SCALES: list[Keys] = [
     _IMAGENET | {"std": (58.395, 57.12, 57.375)},  # divided by 255 once more
 ]
 USUAL = [scale | {"channels": order} for order in ("rgb", "bgr") for scale in SCALES]
+_AS_BGR = {"channels": "bgr", "mean": _IMAGENET["mean"][::-1]}
+USUAL += [_AS_BGR | {"std": std} for std in (_IMAGENET["std"][::-1], SCALES[3]["std"])]
 _STANDARD_ERRORS = 3
 _MARGIN_IF_UNSTATED, _MARGIN_IF_STATED = 0.05, 0.15  # a weak model may prefer a wrong one a little
 _ROUNDS = ((4, -0.5, len(USUAL)), (12, 0.5, 1), (40, 1, 1))
@@ -47,8 +49,9 @@ def check_normalisation(
     benchmark: Benchmark,
     split: str,
     trained_on: Sequence[str],
-    artefact: str,
+    content: str,
 ) -> None:
+    """`content` is a hash of the model's weights and code, by which the finding is remembered."""
     if model.predict or model.preprocess:  # its own code makes the input
         return
     if not (cases := _training_cases(benchmark, split, trained_on)):
@@ -60,7 +63,7 @@ def check_normalisation(
             )
         return
     key = (
-        artefact,
+        content,
         model.model_dump(mode="json", exclude_unset=True),
         [case.image_hash for case in cases],
     )

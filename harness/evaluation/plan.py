@@ -94,14 +94,19 @@ def _runs_of_model(
         fitted = as_trained(submission, weights.model)
         process = models.get(fitted, weights.path, options.run)
         artefact = artefact_of(submission, weights.path)
-        training = (weights.training or own) | added
+        content, training = content_of(submission, weights.path), (weights.training or own) | added
 
         def check() -> None:
             # What `harness train` made is evaluated as it was trained.
             if not (weights.record or submission.is_shipped or submission.manifest.as_given):
                 items = training.items or ()
                 check_normalisation(
-                    fitted.model, process, benchmark, options.split, items, artefact
+                    fitted.model,
+                    process,
+                    benchmark,
+                    options.split,
+                    items,
+                    hash_json(content, reads),
                 )
 
         return PlannedRun(
@@ -109,7 +114,7 @@ def _runs_of_model(
             weights.seed,
             weights.version,
             # New images under the same truth must be run again.
-            hash_json(content_of(submission, weights.path), [case.image_hash for case in cases]),
+            hash_json(content, [case.image_hash for case in cases]),
             artefact,
             training,
             model_predictions(fitted.model, process, benchmark, cases, check),

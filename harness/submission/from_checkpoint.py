@@ -16,7 +16,7 @@ Keys = dict[str, Any]
 
 _OPEN = {
     "size": "[256, 256]  # the height and width of its input",
-    "mean": "[0.485, 0.456, 0.406]  # as in training, for RGB in [0, 1]",
+    "mean": "[0.485, 0.456, 0.406]  # as in training, for pixels in [0, 1]",
     "std": "[0.229, 0.224, 0.225]",
 }
 _PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
@@ -98,9 +98,13 @@ def _of_folder(folder: Path) -> Keys:
     if (path := folder / "preprocessor_config.json").is_file():
         steps = json.loads(path.read_bytes())
         size = steps.get("size")
-        if isinstance(size, dict) and "height" in size and not steps.get("do_center_crop"):
+        is_stretched = steps.get("do_resize", True) and not steps.get("do_center_crop")
+        if is_stretched and isinstance(size, dict) and "height" in size:
             keys["size"] = [size["height"], size["width"]]
-        if steps.get("do_normalize") and steps.get("rescale_factor", 1 / 255) == 1 / 255:
+        factor = steps.get("rescale_factor", 1 / 255) if steps.get("do_rescale", True) else 1
+        if steps.get("do_flip_channel_order"):
+            keys["channels"] = "bgr"
+        if steps.get("do_normalize") and factor == 1 / 255:
             keys |= {"mean": steps["image_mean"], "std": steps["image_std"]}
         if steps.get("resample") in _PILLOW_FILTERS:
             keys["interpolation"] = _PILLOW_FILTERS[steps["resample"]]

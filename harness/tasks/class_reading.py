@@ -18,7 +18,7 @@ from harness.files.sheets import (
     read_sheet,
 )
 from harness.files.sources import File
-from harness.tasks.task import Batch, ModelSettings
+from harness.tasks.task import Batch, ModelSettings, refuse_second_activation
 
 _MOST_ROWS_NAMED = 20
 _PREDICTED = {"pred", "preds", "predicted", "prediction", "predictions"}
@@ -132,6 +132,9 @@ def probabilities_of_array(batch: Batch, classes: int, activation: str | None) -
     if activation == "softmax" and classes == 1:
         raise HarnessError('A softmax needs every class. For one, give activation="sigmoid".')
     if activation:
+        # A few logits may lie in [0, 1] by chance.
+        if values.size >= 10 or (classes > 1 and np.allclose(values.sum(axis=1), 1, atol=0.01)):
+            refuse_second_activation(values.min(), values.max())
         values = softmax(values, axis=1) if activation == "softmax" else expit(values)
     if not (np.abs(values - 0.5) <= 0.5 + 1e-5).all():
         raise HarnessError(

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, counted, listed
 from harness.core.parallel import ordered_map
 from harness.files.masks import Reading
 from harness.metrics.pair import Pair
 from harness.metrics.segmentation import ImageMetric
-from harness.tasks.task import Batch
+from harness.tasks.task import Batch, refuse_second_activation
 
 _ROUNDING = 1e-5
+_MOST_OBLONG, _MOST_LABELS = 16, 8
 _PIXELS_A_TURN = 1 << 20  # of one thread, so that handing out small images costs little
 
 
@@ -24,6 +25,7 @@ def score_mask_arrays(
     if len(maps) != len(masks) or not maps:
         raise HarnessError(f"There are {len(maps)} predictions for {len(masks)} true masks.")
     full, true_full = _full_value(maps, "prediction"), _full_value(masks, "truth")
+    _check_truth(masks, true_full)
     is_hard = maps[0].dtype.kind != "f" and (
         full == 1 or not any(((plane > 0) & (plane < full)).any() for plane in maps)
     )
@@ -52,13 +54,8 @@ def score_mask_arrays(
 def _planes(batch: Batch, what: str, activation: str | None) -> list[np.ndarray]:
     """Each image's H × W, from one channel or from two with the lesion second."""
     images = [batch] if isinstance(batch, np.ndarray) and batch.ndim == 2 else list(batch)
-    if (
-        activation
-        and images
-        and min(map(np.min, images)) >= 0
-        and 0.9 < max(map(np.max, images)) <= 1
-    ):
-        raise HarnessError(f"Each {what} lies in [0, 1] already. Leave out `activation`.")
+    if activation and images:
+        refuse_second_activation(min(map(np.min, images)), max(map(np.max, images)))
     planes = []
     for image in images:
         channels = image[None] if image.ndim == 2 else image
@@ -71,11 +68,40 @@ def _planes(batch: Batch, what: str, activation: str | None) -> list[np.ndarray]
             )
         if activation == "softmax" and len(channels) == 1:
             raise HarnessError('A softmax needs two channels. For one, give activation="sigmoid".')
+        if activation == "sigmoid" and len(channels) == 2:
+            raise HarnessError(
+                'Two channels need activation="softmax". If each was trained with its own sigmoid, '
+                "give the lesion's channel alone."
+            )
         plane = channels[1] - channels[0] if activation == "softmax" else channels[-1]
         if plane.dtype == bool:
             plane = plane.view(np.uint8)
         planes.append(expit(plane) if activation else plane)
     return planes
+
+
+def _check_truth(masks: list[np.ndarray], full: int) -> None:
+    are_strips = max(masks[0].shape) > _MOST_OBLONG * min(masks[0].shape)
+    are_channels = len(masks) == 2 and np.array_equal(masks[0] > full / 2, masks[1] <= full / 2)
+    if are_strips or (are_channels and 0 < masks[0].mean() < full):
+        raise HarnessError(
+            f"The truth would be read as {counted(len(masks), 'image')} of {masks[0].shape}, which "
+            "cannot be meant. Give N × H × W or N × C × H × W, also for one image, and unflattened."
+        )
+    if 0 < (high := max(mask.max() for mask in masks)) < 0.1:
+        raise HarnessError(
+            f"The truth's largest value is {high:.3g}, as when masks of 0 and 1 are divided by "
+            "255. Give `truth > 0`."
+        )
+    if full == 255:
+        values = np.flatnonzero(
+            sum(np.bincount(m.astype("u1").ravel(), minlength=256) for m in masks)
+        )
+        if 2 < len(values) <= _MOST_LABELS and values[-2] < 128:  # noise would lie at both ends
+            raise HarnessError(
+                f"The truth holds the labels {listed(values)}. Say which is lesion, as with "
+                "`truth == 1`. No pixel can be ignored."
+            )
 
 
 def _full_value(planes: list[np.ndarray], what: str) -> int:

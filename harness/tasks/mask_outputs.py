@@ -30,7 +30,8 @@ def mask_from_output(output: np.ndarray, case: Case, model: ModelSettings) -> Pr
         plane = planes[1] - planes[0] if model.gives_logits else planes[1]
     if model.size is None:
         refuse_transposed(plane.shape, case, f"{model.label}'s output")
-    elif model.resize == "letterbox" and case.record.image:
+    elif model.resize == "letterbox" and _is_padded(plane.shape, model.size, case.shape):
+        assert case.record.image
         area = letterbox_area(model.size, case.record.image.shape)
         plane = plane[_within(area, model.size, plane.shape)]
     if plane.dtype == bool:
@@ -52,6 +53,12 @@ def _prediction(plane: np.ndarray, shape: tuple[int, int], model: ModelSettings)
         return Prediction.from_hard(plane, model.threshold, shape)
     made = Prediction.from_map(plane, 1, model.threshold, shape)
     return replace(made, resized=given != shape, given=given)
+
+
+def _is_padded(shape: tuple[int, ...], size: tuple[int, int], native: tuple[int, int]) -> bool:
+    """The model's own code may have cut the padding off already, which its proportions show."""
+    given, padded, cut = (height / width for height, width in (shape, size, native))
+    return abs(given - padded) <= abs(given - cut)
 
 
 def _within(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
-from harness.core.errors import unknown
+from harness.core.errors import HarnessError, unknown
 from harness.core.records import Cohort, Provenance, Run
 from harness.data.case import Case
 from harness.data.index import CaseRecord
@@ -261,3 +261,12 @@ class Range:
 
 class NeedsEval(Exception):
     """The message says why a stored run cannot be scored again."""
+
+
+def refuse_second_activation(low: float, high: float) -> None:
+    """Given the extremes of a batch that is said to hold logits."""
+    if low >= 0 and 0 < high <= 1:
+        raise HarnessError(
+            "The prediction lies in [0, 1] already, so leave out `activation`. If these really are "
+            "logits, apply the sigmoid or softmax yourself."
+        )

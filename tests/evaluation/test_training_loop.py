@@ -59,6 +59,8 @@ def test_logits_two_channels_and_lists_need_no_workspace(workspace):
     [
         (lambda x: x * 8.0 - 4, {}, "For logits"),
         (lambda x: x * 1.0, {"activation": "sigmoid"}, "already"),
+        (lambda x: x * 0.6, {"activation": "sigmoid"}, "already"),
+        (lambda x: np.stack([-1.0 * x, x], 1), {"activation": "sigmoid"}, "Two channels"),
         (lambda x: x * 2, {}, "values from 0 to 2"),
         (lambda x: x * np.nan, {}, "nan"),
         (lambda x: x[1:], {}, "11 predictions for 12"),
@@ -71,6 +73,30 @@ def test_what_would_be_misread_is_refused(change, options, cause):
     truth = np.stack([*discs().values()])
     with pytest.raises(harness.HarnessError, match=cause):
         harness.score(change(truth), truth, **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda x: x / 255, "divided by 255"),
+        (lambda x: np.where(np.arange(56) == 0, 255, x), "labels 0, 1, 255"),
+        (lambda x: x[0, ..., None], "40 images"),
+        (lambda x: np.stack([~x[0], x[0]]), "2 images"),
+        (lambda x: x.reshape(12, -1), "1 image of"),
+    ],
+)
+def test_a_truth_that_would_be_misread_is_refused(change, cause):
+    truth = change(np.stack([*discs().values()]))
+    with pytest.raises(harness.HarnessError, match=cause):
+        harness.score(truth > 0, truth)
+
+
+@pytest.mark.parametrize("probabilities", [np.linspace(0.1, 0.8, 10)[:, None], [[0.3, 0.7]]])
+def test_a_classifiers_probabilities_are_not_squashed_again(probabilities):
+    cases, count = np.shape(probabilities)
+    options = {"classes": ["a", "b"][:count], "activation": "sigmoid"}
+    with pytest.raises(harness.HarnessError, match="already"):
+        harness.score(probabilities, np.zeros(cases), **options)
 
 
 def test_classifiers_agree_with_scikit_learn():

@@ -132,6 +132,40 @@ def test_a_live_module_is_left_as_it_was_and_described(toy):
     assert provenance["gmacs"] == pytest.approx(6 * 40 * 56 / 1e9)
 
 
+def test_a_live_module_keeps_its_tensors_and_its_hooks_work(toy):
+    model, features = network(), {}
+    model[0].register_forward_hook(lambda _, __, output: features.update(first=output))
+    model[1].eval()
+    before = [(each.data_ptr(), each.stride()) for each in model.state_dict().values()]
+
+    class Hooked(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body, self.features = model, features
+
+        def forward(self, x):
+            self.body(x)
+            return self.body[1:](self.features["first"])
+
+    hooked, plain = (live(each, as_given=True).run.columns["mae"] for each in (Hooked(), model))
+    assert hooked == pytest.approx(plain)
+    assert [(each.data_ptr(), each.stride()) for each in model.state_dict().values()] == before
+    assert [layer.training for layer in model] == [True, False, True]
+
+
+def test_a_live_module_is_not_given_weights_and_select_picks_no_channel(toy):
+    with pytest.raises(harness.HarnessError, match="leave out `weights`"):
+        live(network(), weights="best.pth")
+    with pytest.raises(harness.HarnessError, match="does not choose a channel"):
+        live(nn.Conv2d(3, 2, 1), select=0)
+
+
+def test_padding_that_postprocess_has_cut_off_is_not_cut_again(toy):
+    keys = {"size": (56, 56), "resize": "letterbox"}
+    cut = live(Dark(), postprocess=lambda output, shape: output[..., 8:48, :], **keys)
+    assert cut.run.columns["dice"].tolist() == live(Dark(), **keys).run.columns["dice"].tolist()
+
+
 def runner(model):
     spec = Model(entry="m.py:m", size=(8, 8)).model_dump()
     return NetworkRunner(copy.deepcopy(model), spec, torch.device("cpu"))
@@ -167,10 +201,11 @@ def test_a_model_whose_train_returns_nothing_runs():
     assert np.allclose(runner(Frozen(*network()))(IMAGES)[0], plainly(network())[0], atol=1e-5)
 
 
-def test_a_model_that_mixes_a_batch_gets_one_image_at_a_time():
+@pytest.mark.parametrize("of_the_batch", [lambda x: x[-1:].mean(), torch.max, torch.min])
+def test_a_model_that_mixes_a_batch_gets_one_image_at_a_time(of_the_batch):
     class Mixing(nn.Sequential):
         def forward(self, x):
-            return super().forward(x - x[-1:].mean())
+            return super().forward(x - of_the_batch(x))
 
     model = Mixing(*network())
     assert np.allclose(runner(model)(IMAGES), plainly(model), atol=1e-5)

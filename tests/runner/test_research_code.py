@@ -62,6 +62,15 @@ def test_a_missing_file_that_the_weights_do_not_replace_is_refused(run, toy, tmp
     assert "frozen.pth, which `weights` does not" in run("eval", folder, "-b", "toy", status=2).err
 
 
+def test_a_frozen_branch_outside_the_weights_may_not_stay_random(run, toy, tmp_path):
+    line = 'self.kept = [nn.Conv2d(3, 3, 1)]; self.kept[0].load_state_dict(torch.load("prior.pth"))'
+    folder = repository(tmp_path, line)
+    assert score(run, folder) == 1  # as long as it is not run
+    code = folder / "model.py"
+    code.write_text(code.read_text().replace("self.mix(x)", "self.mix(self.kept[0](x))"))
+    assert "prior.pth, which `weights` does not" in run("eval", folder, "-b", "toy", status=2).err
+
+
 @pytest.mark.parametrize("entry", ["Repo/lib/wrap.py:Net", "Repo.lib.net:Net"])
 def test_code_imports_as_in_its_repository(entry, run, toy, tmp_path):
     folder = repository(tmp_path, entry=entry)
@@ -225,6 +234,10 @@ def test_a_forgotten_normalisation_stops_the_run(run, clinic, tmp_path):
     refusal = run("eval", folder, "-b", "clinic", status=2).err
     assert "training images" in refusal
     run("eval", folder, "-b", "clinic", "--as-given")
+    plain = (code := folder / "model.py").read_text()
+    code.write_text(plain.replace("self.mix(x)", "self.mix((x - 0.485) / 0.229)"))
+    run("eval", folder, "-b", "clinic")
+    code.write_text(plain)
     manifest.write_text(bare + refusal.partition("with:")[2].partition("Look up")[0])
     assert value(run("eval", folder, "-b", "clinic", "--json")) > 0.9
 

@@ -69,6 +69,27 @@ def test_a_graph_that_was_saved_in_training_mode_is_refused(name, run, toy, tmp_
     assert "saved in training mode" in run("eval", folder, "-b", "toy", status=2).err
 
 
+def test_training_mode_is_found_in_onnx_and_in_a_live_graph(run, toy, tmp_path):
+    (net := network())[2].eval()
+    mode = torch.onnx.TrainingMode.PRESERVE
+    options = {"dynamo": False, "training": mode, "do_constant_folding": False}
+    torch.onnx.export(net, EXAMPLE, path := tmp_path / "net.onnx", **options)
+    assert "training mode" in run("eval", scaffolded(run, path, PLAIN), "-b", "toy", status=2).err
+    traced = torch.jit.trace(net, EXAMPLE, check_trace=False)
+    with pytest.raises(harness.HarnessError, match="training mode"):
+        harness.evaluate(traced, "toy", size=SHAPE, store=False, **PLAIN)
+
+
+def test_choosing_among_whole_networks_runs_each(run, tmp_path):
+    for shift in (0, 1):
+        (net := network().eval())[3].bias.data += shift
+        SAVERS["net.onnx"](net, tmp_path / f"{shift}.onnx")
+    folder = scaffolded(run, tmp_path / "0.onnx", PLAIN)
+    (manifest := folder / "submission.toml").write_text("as_given = true\n" + manifest.read_text())
+    ranked = run("choose", folder, *tmp_path.glob("*.onnx"), "-b", "demo", "--json").json
+    assert len({row["mean"] for row in ranked}) == 2
+
+
 def test_onnx_weights_beside_the_file_count_as_its_own(run, toy, tmp_path):
     import onnx
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any, Iterator
 
 import torch
 from torch import nn
+
+from .messages import ModelError
 
 
 @contextmanager
@@ -69,3 +72,21 @@ def files_optional(absent: list[str]) -> Iterator[None]:
         stack.enter_context(replaced(nn.Module, "load_state_dict", load_what_there_is))
         stack.enter_context(replaced(torch.hub, "download_url_to_file", lambda *_, **__: None))
         yield
+
+
+def forbid_unloaded_layers(model: nn.Module, absent: str) -> None:
+    """A layer outside the model's state may still be random, once a file has been skipped.
+
+    Such layers are often frozen ones in a plain list, or else a backbone's head that is never run.
+    """
+
+    def refuse(*_: Any) -> None:
+        raise ModelError(
+            f"Its code loads {absent}, which `weights` does not replace. Put that file in the "
+            "submission's folder, or in one that `include` names."
+        )
+
+    loaded = {each.data_ptr() for each in model.state_dict().values() if torch.is_tensor(each)}
+    for layer in (each for each in gc.get_objects() if issubclass(type(each), nn.Module)):
+        if any(each.data_ptr() not in loaded for each in layer.parameters(recurse=False)):
+            layer.register_forward_pre_hook(refuse)

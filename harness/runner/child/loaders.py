@@ -26,6 +26,7 @@ def load_function(spec: Spec, weights: Path | None) -> FunctionRunner:
 
 def load_module(spec: Spec, weights: Path | None) -> NetworkRunner:
     from .checkpoints import load_weights
+    from .leniency import forbid_unloaded_layers
     from .untrained import has_random_weights
 
     device = _set_up(spec)
@@ -35,8 +36,8 @@ def load_module(spec: Spec, weights: Path | None) -> NetworkRunner:
         return _runner(model, spec, device)
     absent: list[str] = []
     model = build_model(spec, absent)
-    if absent and not {name for name, _ in model.named_parameters()} <= {*model.state_dict()}:
-        raise ModelError(f"Its code loads {absent[0]}, which `weights` does not replace. Add it.")
+    if absent:
+        forbid_unloaded_layers(model, absent[0])
     # A script that pickled a whole module named its classes as those of `__main__`.
     code = import_code(spec["entry"].rpartition(":")[0], {**spec, "import_once": True})
     script = vars(sys.modules["__main__"])
@@ -48,12 +49,14 @@ def load_module(spec: Spec, weights: Path | None) -> NetworkRunner:
 def load_file(spec: Spec, path: Path) -> NetworkRunner:
     import torch
 
-    from .model_files import OnnxNetwork, read_network
+    from .model_files import Graph, OnnxNetwork, read_network
 
     device = _set_up(spec, expects_gpu=path.suffix.lower() != ".onnx")
     if not isinstance(model := read_network(path, spec, device), OnnxNetwork):
         return _runner(model, spec, device)
-    runner = _runner(model, spec, torch.device("cpu"))
+    if spec["precision"] != "float32":
+        raise ModelError("An ONNX file runs in the precision of its export, so remove `precision`.")
+    runner = _runner(Graph(model, path.name), spec, torch.device("cpu"))
     runner.facts.update(device=model.device_name, parameters=None)
     return runner
 

@@ -17,6 +17,9 @@ from .importing import add_to_path
 from .messages import ModelError, Spec
 from .processing import named_outputs
 
+_ONNX_TRAINING_MODE = b"\x0dtraining_mode\x18\x01"
+"""A batch normalisation's attribute, as the file spells it. The runtime does not show its nodes."""
+
 
 class OnnxNetwork(nn.Module):
     """Takes and gives tensors on the CPU, wherever the session runs."""
@@ -24,6 +27,8 @@ class OnnxNetwork(nn.Module):
     def __init__(self, path: Path, device: torch.device) -> None:
         super().__init__()
         runtime = _needed("onnxruntime", "an ONNX file")
+        if _ONNX_TRAINING_MODE in path.read_bytes():
+            raise _in_training_mode(path.name)
         providers: list[Any] = ["CPUExecutionProvider"]
         if device.type == "cuda" and "CUDAExecutionProvider" in runtime.get_available_providers():
             cuda = {"device_id": device.index or 0, "use_tf32": 0}
@@ -47,24 +52,21 @@ class OnnxNetwork(nn.Module):
         return dict(zip(names, map(torch.from_numpy, outputs)))
 
 
-class _Graph(nn.Module):
+class Graph(nn.Module):
     """A traced or exported network. Its mode was fixed when it was saved, so that is checked."""
 
     def __init__(self, graph: nn.Module, name: str) -> None:
         super().__init__()
         self.graph, self.name, self.is_checked = graph, name, False
 
-    def train(self, mode: bool = True) -> _Graph:
+    def train(self, mode: bool = True) -> Graph:
         return self
 
     def forward(self, images: Tensor) -> Any:
         if not self.is_checked:
             pairs = zip(self._traces(images), self._traces(images))
             if not all(torch.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in pairs):
-                raise ModelError(
-                    f"{self.name} was saved in training mode: its dropout or batch statistics "
-                    "change from call to call. Call `model.eval()` before saving it."
-                )
+                raise _in_training_mode(self.name)
             self.is_checked = True
         return self.graph(images)
 
@@ -73,17 +75,24 @@ class _Graph(nn.Module):
         return [each.float().nan_to_num() for each in (*outputs, *self.graph.buffers())]
 
 
+def _in_training_mode(name: str) -> ModelError:
+    return ModelError(
+        f"{name} was saved in training mode: its dropout or batch statistics change from call to "
+        "call. Call `model.eval()` before saving it."
+    )
+
+
 def _exported(path: Path, spec: Spec, device: torch.device) -> nn.Module:
     from torch.export.passes import move_to_device_pass
 
-    return _Graph(move_to_device_pass(torch.export.load(path), device).module(), path.name)
+    return Graph(move_to_device_pass(torch.export.load(path), device).module(), path.name)
 
 
 def _saved_by_torch(path: Path, spec: Spec, device: torch.device) -> nn.Module:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if any(name.endswith("/constants.pkl") for name in archive.namelist()):
-                return _Graph(torch.jit.load(str(path), device).eval(), path.name)
+                return Graph(torch.jit.load(str(path), device).eval(), path.name)
     add_to_path(spec)  # a pickle holds the names of its classes, and not their code
     if not isinstance(model := read_checkpoint(path, spec["isolated"]), nn.Module):
         raise ModelError(

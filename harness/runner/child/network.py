@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import groupby
 from typing import Any, Callable, Sequence
 
@@ -40,7 +40,7 @@ class NetworkRunner:
     def __call__(self, images: Sequence[Input]) -> list[np.ndarray]:
         if "gmacs" not in self.facts:
             first = self._count_and_run(images[0])
-            self._tune(images[0], first.squeeze())
+            self._tune(images[0], first)
             return [first, *(self(images[1:]) if images[1:] else [])]
         if len(images) > (size := self.batch_size):
             return [y for i in range(0, len(images), size) for y in self(images[i : i + size])]
@@ -109,17 +109,19 @@ class NetworkRunner:
 
     def _tune(self, image: Input, plain: np.ndarray) -> None:
         """Turns on channels-last and batches, as far as they give the plain result."""
-        # A different second image exposes a model that mixes the images of a batch.
-        pair, best = [image, image._replace(pixels=255 - image.pixels)], self._best_batch()
-        for channels_last, size in dict.fromkeys([(True, best), (False, best), (True, 1)]):
+        probes, plainly, best = [image], [plain], self._best_batch()
+        if best > 1:
+            # Its extremes and its mean differ, which exposes a model that takes them over a batch.
+            probes.append(faint := image._replace(pixels=191 - image.pixels // 2))
             try:
+                plainly += self.forward([faint])
+            except Exception:  # its own code may need a real photograph
+                best = 1
+        for channels_last, size in dict.fromkeys([(True, best), (False, best), (True, 1)]):
+            with suppress(Exception):
                 self._set_mode(channels_last, size)
-                tuned = self.forward(pair[:size])[0].squeeze()
-                gap = np.abs(tuned.astype(float) - plain).max()
-            except Exception:
-                continue
-            if tuned.shape == plain.shape and gap <= 1e-4 * np.abs(plain).max():
-                return
+                if all(map(_agree, self.forward(probes[:size]), plainly)):
+                    return
         self._set_mode(False, 1)
 
     def _best_batch(self) -> int:
@@ -136,3 +138,8 @@ class NetworkRunner:
         for module in self.model.modules():
             if isinstance(module, (nn.Conv2d, nn.ConvTranspose2d)):
                 module.weight.data = module.weight.data.clone(memory_format=layout)
+
+
+def _agree(tuned: np.ndarray, plain: np.ndarray) -> bool:
+    tuned, plain = tuned.squeeze().astype(float), plain.squeeze()
+    return tuned.shape == plain.shape and np.abs(tuned - plain).max() <= 1e-4 * np.abs(plain).max()

@@ -42,6 +42,11 @@ def over_flips(run: Callable[[Tensor], Tensor], batch: Tensor, spec: Spec) -> Te
 def select_output(output: Any, select: int | str | Sequence[int | str] | None) -> Tensor:
     """The tensor to score out of nested tuples and dictionaries, or the sum of several."""
     if isinstance(output, Tensor) and not isinstance(select, (list, tuple)):
+        if select is not None and output.ndim == 4 and output.shape[1] > 1:
+            raise ModelError(
+                "The model has one output, and `select` does not choose a channel. Remove it if "
+                "the channels are background and lesion, or else pick one in `postprocess`."
+            )
         return output
     found = dict(named_outputs(output))
     if not found:
