@@ -2,7 +2,7 @@
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -86,6 +86,8 @@ def import_runs(
             each = _checked(replace(each, run=_as_imported(each, rename)), truths, path)
             entries[each.run.submission, each.run.benchmark, each.run.split].append(each)
         due = {key: _is_due(history, merge) for key, history in entries.items()}
+        if not merge:
+            _refuse_namesakes({name for (name, _, _), is_due in due.items() if is_due}, entries)
         for key, history in entries.items():
             if due[key]:
                 _store(history, merge)
@@ -159,6 +161,18 @@ def _is_due(history: Sequence[Packed], merge: bool) -> bool:
             + ("." if local else ", or use --merge if they are runs of one method.")
         )
     return True
+
+
+def _refuse_namesakes(names: set[str], packed: Collection[tuple[str, str, str]]) -> None:
+    """A name is one row of a suite's board, so two people's `ours` must not share it."""
+    for stored in database.find_runs(names=[*names]) if names else ():
+        run = stored.run
+        if stored.current and (run.submission, run.benchmark, run.split) not in packed:
+            raise HarnessError(
+                f"{run.submission} has runs here that this pack lacks, on {run.benchmark}. Nothing "
+                "was imported. Import it under another name with --as NAME, or use --merge if they "
+                "are runs of one method."
+            )
 
 
 def _store(history: Sequence[Packed], merge: bool) -> None:

@@ -15,6 +15,7 @@ from harness.benchmarks.image_sets import (
     images_named,
     known_images,
     meaning_in_format_1,
+    patient_namesakes,
     pinned,
     public_images,
 )
@@ -238,6 +239,11 @@ def _namesakes(scored: list[KnownImage], training: list[KnownImage], item: str) 
         return (
             f"{item} has images of the same names, such as {pairs[0][0].id}, and no files are "
             "here to tell them apart. Add both data sets with --images"
+        )
+    if patients := patient_namesakes(scored, training):
+        return (
+            f"{item} has patients of the same IDs, such as {patients[0]}. If they are the same "
+            "people, make both one data set, and if not, give each data set's IDs a prefix"
         )
     return ""
 

@@ -9,7 +9,7 @@ from harness.analysis.loading import NoRuns, load_results
 from harness.benchmarks.suites import Suite
 from harness.core.errors import HarnessError, listed, unknown
 from harness.core.hashing import hash_json
-from harness.core.records import Cohort
+from harness.core.records import Cohort, Run
 from harness.core.splits import check_split, split_option
 from harness.core.text import joined
 from harness.metrics.declaration import Metric
@@ -110,12 +110,23 @@ def _why_not_one_model(entries: Mapping[str, Entry], suite: str) -> str:
         has = (f"{listed(numbers)} on {key}" for key, numbers in seeds.items())
         return f"its seeds differ between the sets ({'; '.join(has)}){fix}"
     for runs in zip(*(entry.runs for entry in entries.values()), strict=True):
-        models = {run.artefact for run in runs if run.provenance.get("kind") != "predictions"}
-        if len(models - {""}) > 1:
-            return f"its weights differ between the sets{fix}"
-        if len({run.provenance.get("suite_files") for run in runs} - {None}) > 1:
-            return f"some sets are left from an earlier version of its folder{fix}"
+        sources = set(map(_made_from, runs))
+        if len(sources) > 1:
+            return f"its sets come from different weights, or versions of its folder{fix}"
+        if sources == {None} and len({run.origin for run in runs}) > 1:
+            return f"only some of its sets were imported{fix}"
+        if sources == {None} and len({entry.tries for entry in entries.values()}) > 1:
+            return f"its sets were scored one by one, and some have changed more often{fix}"
+        if len({frozenset(run.trained_on or ()) for run in runs} - {frozenset()}) > 1:
+            return f"its declared training data differs between the sets{fix}"
     return ""
+
+
+def _made_from(run: Run) -> object:
+    """What one model's runs on all the sets share. None where nothing ties them together."""
+    if run.provenance.get("kind") == "predictions":
+        return run.provenance.get("suite_files")
+    return (run.artefact, run.version) if run.artefact else None
 
 
 def load_suite(

@@ -126,6 +126,13 @@ def copies_among(images: Sequence[KnownImage], others: Sequence[KnownImage]) -> 
     return {images[a].id: others[b].id for a, b in json.loads(cached("copies", key, compare))}
 
 
+def patient_namesakes(images: Sequence[KnownImage], others: Sequence[KnownImage]) -> list[str]:
+    """Patient IDs that two data sets share. Those may be the same people, or a coincidence."""
+    theirs = {each.patient: each.dataset for each in others if not each.origin}
+    named = (each for each in images if each.patient and not each.patient.endswith(" alone"))
+    return sorted({e.patient for e in named if theirs.get(e.patient, e.dataset) != e.dataset})
+
+
 def pin(images: Sequence[KnownImage]) -> str:
     """Keeps a description of the images for good, and returns its digest."""
     looked = [each._replace(look=look) for each, look in zip(images, _looks(images), strict=True)]

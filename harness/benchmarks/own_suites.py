@@ -3,12 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks, open_benchmark
 from harness.benchmarks.changing import NAME
-from harness.benchmarks.image_sets import KnownImage, copies_among, images_named, public_images
+from harness.benchmarks.image_sets import (
+    KnownImage,
+    copies_among,
+    images_named,
+    patient_namesakes,
+    public_images,
+)
 from harness.benchmarks.suites import Suite, all_suites, suite_path
 from harness.core.errors import HarnessError
+from harness.core.log import note, warn
+from harness.core.text import joined
 from harness.core.workspace import write_atomically
 from harness.data.catalog import SuiteSpec
 from harness.data.official import official_ids
@@ -37,20 +46,39 @@ def add_suite(
             f"{first.name} and {odd.name} differ in their task or classes, so their scores have no "
             "mean. Make a suite for each."
         )
-    repeats = _repeats(tested)
     spec = SuiteSpec(
         train=[each.name for each in trained],
         tests=[each.name for each in tested],
-        repeats=repeats,
-        ranked_on=[each.name for each in tested if each.name not in repeats],
         ranked_by=first.task.metric(metric or first.spec.ranked_by).key,
+        **_independence(tested),
     )
     if before and before.spec != spec and not replace:
         raise HarnessError(f"The suite '{name}' exists, with other members. Give --replace.")
+    _save(name, spec)
+    return all_suites()[name]
+
+
+def refresh_suites(changed: Sequence[Benchmark]) -> None:
+    """Which test sets share images is found again whenever their data changes."""
+    for name, suite in all_suites().items():
+        tests = suite.spec.tests
+        is_affected = not suite.built_in and any(each.name in tests for each in changed)
+        if is_affected and suite.benchmarks.keys() >= {*tests}:
+            spec = suite.spec.model_copy(update=_independence(suite.every_member("test")))
+            if spec != suite.spec:
+                _save(name, spec)
+                note(f"The mean of the suite {name} is now over {joined(spec.ranked_on)}.")
+
+
+def _save(name: str, spec: SuiteSpec) -> None:
     # Lists of names are spelt alike in JSON and TOML.
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in spec.model_dump().items())
     write_atomically(suite_path(name), "".join(lines).encode())
-    return all_suites()[name]
+
+
+def _independence(tests: Sequence[Benchmark]) -> dict[str, Any]:
+    repeats = _repeats(tests)
+    return {"repeats": repeats, "ranked_on": [b.name for b in tests if b.name not in repeats]}
 
 
 def _repeats(tests: Sequence[Benchmark]) -> list[str]:
@@ -64,6 +92,11 @@ def _repeats(tests: Sequence[Benchmark]) -> list[str]:
         shared = any(marks & {*image.marks, image.kin} for image in images)
         if shared or copies_among(images, earlier):
             repeats.append(benchmark.name)
-        else:
-            earlier += images
+            continue
+        if patients := patient_namesakes(images, earlier):
+            warn(
+                f"{benchmark.name} and an earlier test set both have a patient {patients[0]}. They "
+                "count as two people. If they are one, make both sets one data set."
+            )
+        earlier += images
     return repeats

@@ -59,7 +59,7 @@ def fetch(
     """Download a data set. Repeat the command to resume."""
     from harness.benchmarks.fetch import fetch_dataset
 
-    _report(fetch_dataset(dataset, splits or (), truth_only))
+    _settle_and_report(fetch_dataset(dataset, splits or (), truth_only))
 
 
 @app.command("import")
@@ -85,14 +85,16 @@ def import_(
 
     stated = Encoding(tuple(lesion_values or ()), scale, invert, any_colour=any_colour)
     if (dataset := dataset.lower()) not in catalog().suites:
-        _report(import_dataset(dataset, paths, copy_name, stated, replace, as_given))
+        _settle_and_report(import_dataset(dataset, paths, copy_name, stated, replace, as_given))
         return
     if copy_name:
         raise HarnessError(f"--as names a copy of one data set, and {dataset} is a suite.")
     outcomes = import_suite(dataset, paths, stated, as_given)
     if any(error is None for error in outcomes.values()):
         known, spec = all_benchmarks(), catalog().suites[dataset]
-        _report([known[name] for name in spec.tests if name in known and known[name].original])
+        _settle_and_report(
+            [known[name] for name in spec.tests if name in known and known[name].original]
+        )
     if refusals := [str(error) for error in outcomes.values() if error]:
         raise HarnessError("\n".join(refusals))
 
@@ -160,7 +162,7 @@ def add(
         as_given=as_given,
         replace=replace,
     )
-    _report(benchmarks)
+    _settle_and_report(benchmarks)
 
 
 @app.command()
@@ -216,12 +218,14 @@ def split(
         console.say(f"Wrote {count:,} {split} cases to {folder}.")
 
 
-def _report(benchmarks: "list[Benchmark]") -> None:
+def _settle_and_report(benchmarks: "list[Benchmark]") -> None:
     from harness.analysis.leakage import own_leak
     from harness.analysis.shipped_boards import shipped_runs
+    from harness.benchmarks.own_suites import refresh_suites
     from harness.views.benchmarks import benchmarks_table, label_counts
     from harness.views.formats import print_table
 
+    refresh_suites(benchmarks)
     print_table(benchmarks_table(benchmarks), console.out)
     for line in dict.fromkeys(filter(None, map(label_counts, benchmarks))):
         console.say(line)

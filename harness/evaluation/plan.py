@@ -23,7 +23,6 @@ from harness.evaluation.submitted_files import (
 from harness.evaluation.weights import (
     Weights,
     choose_weights,
-    one_for_each_fold,
     seeds_of,
     untrained,
 )
@@ -188,8 +187,6 @@ def files_to_score(
 ) -> list[tuple[PredictionFiles, PredictionFiles]]:
     """For each seed, the files that are for this benchmark or fold, and all that came with them."""
     every, suite = prediction_files(submission), find_suite(options.suite)
-    if fold and len(every) > 1:
-        return [(files := one_for_each_fold(every, fold, "predictions"), files)]
     found = []
     for whole in every:
         if suite:
@@ -200,7 +197,7 @@ def files_to_score(
             raise HarnessError(
                 f"{whole.path} has no folder for {benchmark.name}, as other seeds do."
             )
-        found.append((part_for_fold(part, fold) if fold else part, whole))
+        found.append((part_for_fold(part, benchmark, fold) if fold else part, whole))
     return found
 
 

@@ -45,9 +45,13 @@ def _refuse_links_out(submission: Submission, paths: Sequence[Path]) -> None:
 
 
 def ids_found(files: PredictionFiles, benchmark: Benchmark, split: str) -> int:
+    return len(_ids_in(files, benchmark, split))
+
+
+def _ids_in(files: PredictionFiles, benchmark: Benchmark, split: str) -> set[str]:
     ids = [case.id for case in benchmark.cases(split)]
     finder = IdFinder(ids)
-    return len({i for name in benchmark.task.names_in(files, ids) for i in finder.find(name)})
+    return {i for name in benchmark.task.names_in(files, ids) for i in finder.find(name)}
 
 
 def by_member(files: PredictionFiles, suite: Suite) -> dict[str | None, list[File]]:
@@ -85,7 +89,7 @@ def part_for_benchmark(files: PredictionFiles, benchmark: Benchmark) -> Predicti
     )
 
 
-def part_for_fold(files: PredictionFiles, fold: Fold) -> PredictionFiles:
+def part_for_fold(files: PredictionFiles, benchmark: Benchmark, fold: Fold) -> PredictionFiles:
     """The folders or tables are taken in the order of the numbers in their names."""
     found = files.pictures or files.tables
     root = PurePosixPath(os.path.commonpath([file.name.parent for file in found]))
@@ -100,7 +104,16 @@ def part_for_fold(files: PredictionFiles, fold: Fold) -> PredictionFiles:
             f"fold-1, and has {listed(sorted(parts)) or 'none'}. `harness data split` with --folds "
             f"{fold.of} lists the folds."
         )
-    return _narrowed(files, parts[numbered[sorted(numbered)[fold.number - 1]]])
+    own = _narrowed(files, parts[numbered[sorted(numbered)[fold.number - 1]]])
+    others = (case.id for case in benchmark.fold_cases(fold)[0])
+    if not files.layout.as_given and (strays := _ids_in(own, benchmark, fold.split) & {*others}):
+        raise HarnessError(
+            f"{own.path} has predictions for cases of other folds, such as {min(strays)}. If its "
+            "model was trained on folds of your own, it has seen cases that it would be scored on: "
+            f"train on those that `harness data split` lists with --folds {fold.of}. If it was "
+            "trained on those, give --as-given."
+        )
+    return own
 
 
 def _narrowed(files: PredictionFiles, own: Sequence[File]) -> PredictionFiles:

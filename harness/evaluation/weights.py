@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.benchmarks.benchmark import Benchmark, all_benchmarks
 from harness.benchmarks.image_sets import meaning_in_format_1
@@ -19,8 +19,6 @@ from harness.evaluation.options import Options
 from harness.submission.checkpoints import Checkpoint, Checkpoints
 from harness.submission.loading import Submission
 from harness.submission.training_data import TrainingData, resolve_training_data
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def choose_weights(
         return []
     paths: list[Path | None] = [*map(submission.path, submission.model.weight_files)] or [None]
     if fold and submission.model.weight_files:
-        paths = [one_for_each_fold(paths, fold, "weights")]
+        paths = [_of_fold(paths, fold)]
     pairs = zip(seeds_of(submission, len(paths), options), paths, strict=True)
     name = submission.entry_name()
     return [[Weights(name, seed, checkpoints.version, path) for seed, path in pairs]]
@@ -152,10 +150,10 @@ def _is_its_usual_source(
     return bool(suites) and rivals.isdisjoint(suites[0].spec.tests)
 
 
-def one_for_each_fold(paths: Sequence[T], fold: Fold, key: str) -> T:
+def _of_fold(paths: Sequence[Path | None], fold: Fold) -> Path | None:
     if len(paths) != fold.of:
         raise HarnessError(
-            f"With {fold.of} folds, `{key}` must list one file for each, in order, and it lists "
+            f"With {fold.of} folds, `weights` must list one file for each, in order, and it lists "
             f"{len(paths)}."
         )
     return paths[fold.number - 1]

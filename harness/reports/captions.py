@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from harness.analysis.board import MARKS
 from harness.core.errors import counted
+from harness.core.splits import folds_of
 from harness.core.text import joined
 from harness.metrics import formatting
 from harness.reports import numbers
@@ -16,6 +17,7 @@ from harness.views.table import LEVEL_MARK
 QUOTED, DIFFERS = "‡", "∗"
 _GRAVE = ("leaked", "undeclared", "equals truth", "warned")
 _MEANINGS = MARKS | {
+    "leaked": "trained on scored images, so not ranked where its score is marked",
     "warned": "predictions look wrong and were scored as given",
     "shipped": "scores that come with lesionbench; the methods say how they were made",
 }
@@ -64,7 +66,9 @@ def spread_is_over_images(grid: Grid) -> bool:
 def notes(grid: Grid) -> list[str]:
     said = [*_reading(grid), *_tests(grid), *_seeds_and_tries(grid), *_marks(grid)]
     if any(row.quoted for row in grid.spec.rows):
-        said.append(f"{QUOTED} Quoted from its paper, with that paper's protocol, and not tested.")
+        said.append(
+            f"{QUOTED} Quoted from its paper, with that paper's protocol, so not tested or in bold."
+        )
     said += filter(None, [*(cohort.caveat for cohort in grid.cohorts), grid.spec.note])
     return said
 
@@ -74,7 +78,9 @@ def _reading(grid: Grid) -> Iterator[str]:
     if style.scale == "percent" and any(metric.unit == "fraction" for metric in grid.metrics):
         parts.append("scores are in %")
     if style.spread:
-        parts.append(f"± is the SD over {'images' if spread_is_over_images(grid) else 'seeds'}")
+        over = "images" if spread_is_over_images(grid) else "seeds"
+        but = ", but for the column over folds" if folds_of(grid.cohort.split) else ""
+        parts.append(f"± is the SD over {over}{but}")
     if style.intervals:
         parts.append("brackets hold 95 % intervals")
     if grid.mean_over:
@@ -106,6 +112,12 @@ def _tests(grid: Grid) -> Iterator[str]:
     for block, each in measures.items():
         if untested := next(filter(None, (measure.ranking.untested for measure in each)), ""):
             yield f"Not tested on {grid.spoken(block)} ({untested})."
+    if against := grid.spec.against:
+        lacking = [
+            b for b, ms in measures.items() if any(against not in m.ranking.names for m in ms)
+        ]
+        if lacking:
+            yield f"Not tested on {grid.spoken(*lacking)}, where ref. has no ranked score."
     summaries = (s for each in measures.values() for m in each for s in m.summaries.values())
     if any(summary.approximate for summary in summaries):
         yield "Some tests are approximate; the methods say which."

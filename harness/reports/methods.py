@@ -10,6 +10,7 @@ from harness.core.splits import folds_of
 from harness.core.text import joined
 from harness.metrics import formatting
 from harness.metrics.declaration import Metric
+from harness.metrics.pooled import PooledOverlap
 from harness.metrics.summary import fold_widening
 from harness.reports import captions, citations, numbers
 from harness.reports.content import Content
@@ -117,7 +118,8 @@ def _data(content: Content) -> Iterator[Sentence | str]:
 
 def _scoring(grid: Grid) -> Iterator[str]:
     if method := grid.results.first.task.method():
-        yield method
+        is_pooled = any(isinstance(metric, PooledOverlap) for metric in grid.metrics)
+        yield method + (", unless it is pooled" if is_pooled else "")
     # One sentence serves for all the classes of a classifier's metric.
     for metric in map(grid.results.metric, dict.fromkeys(m.family or m.key for m in grid.metrics)):
         definition = re.sub("^[A-Z](?=[a-z])", lambda m: "the " + m[0].lower(), metric.definition)
@@ -239,7 +241,7 @@ def _by_table(grids: list[Grid], part: Callable[[Grid], Iterator[str]]) -> Itera
 
 _GRAVE = {
     "undeclared": "The training data of {} is undeclared, so leakage cannot be ruled out",
-    "leaked": "Training on scored images excludes {} from the ranking",
+    "leaked": "Training on scored images excludes {} from the ranking on those sets",
     "equals truth": "The predictions of {} equal the ground truth, and are not ranked",
     "warned": "The predictions of {} drew a warning, and were scored as given",
 }

@@ -142,7 +142,9 @@ def _quoted_for(grid: Grid, row: Row) -> dict[tuple[Block, str], str]:
 def _check_quoted(grid: Grid, row: Row) -> None:
     """A misspelt key must not quietly leave a gap."""
     for block, key in _quoted_for(grid, row):
-        grid.results.metric(key)
+        if grid.results.metric(key) not in grid.metrics:
+            shown = listed(metric.key for metric in grid.metrics)
+            raise HarnessError(f"{row.title} quotes {key}, and the table's columns are {shown}.")
         if block not in grid.blocks and block not in grid.results.sets:
             raise HarnessError(
                 f"{row.title} quotes {key} for '{block}', which the table does not have. Name one "

@@ -203,3 +203,15 @@ def test_a_verified_report_can_be_imported(run, report, tmp_path, monkeypatch):
     assert "imported" in row_of(run, "theirs")["marks"]
     (report / "table.md").write_text("edited")
     assert "does not verify" in run("runs", "import", report, status=2).err
+
+
+def test_what_a_table_cannot_show_or_test_is_said(run, tmp_path):
+    rows = '[{ entry = "shipped/pranet" }, { entry = "shipped/fednet" }, { title = "X", quoted.%s = 0.9 }]'
+    text = '[[tables]]\nbenchmark = "polyp"\ncolumns = "pooled_dice"\nagainst = "shipped/pranet"\nrows = '
+    words = "report", "--paper", tmp_path / "paper.toml", "-o", tmp_path / "out"
+    (tmp_path / "paper.toml").write_text(text + rows % "dice")
+    assert "X quotes dice, and the table's columns are pooled_dice" in run(*words, status=2).err
+    (tmp_path / "paper.toml").write_text(text + rows % "pooled_dice")
+    run(*words)
+    assert "Not tested on cvc-colondb and the mean" in (tmp_path / "out/table.md").read_text()
+    assert "unless it is pooled" in (tmp_path / "out/methods.md").read_text()

@@ -53,7 +53,7 @@ def test_a_pack_on_other_truth_does_not_displace_the_shipped_entries(
     run("runs", "pack", "odd", "--no-predictions", "-o", path := tmp_path / "odd.zip")
     [each] = read_pack(path)
     moved = {part: replace(getattr(each, part), benchmark="ph2") for part in ("cohort", "run")}
-    import_runs([replace(each, **moved)], path)
+    import_runs([replace(each, **moved)], path, merge=True)
     names = [row["submission"] for row in run("board", "-b", "ph2", "--json").json]
     assert "shipped/dsnet" in names
     assert "odd" not in names

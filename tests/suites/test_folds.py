@@ -73,8 +73,19 @@ def test_other_folds_than_ours_are_refused(run, toy, tmp_path):
     assert "--folds" in run("eval", flat, "-b", "toy", *OUT_OF_FOLD, status=2).err
     folder = write_folds(tmp_path / "a", 1)
     (folder / "fold1").rename(folder / "fold4")
-    assert "missing" in run("eval", folder, *THREE, status=2).err
+    assert "of other folds" in run("eval", folder, *THREE, status=2).err
+    for number in "123":
+        write_masks(tmp_path / "whole" / number, discs(shift=1))
+    assert "folds of your own" in run("eval", tmp_path / "whole", *THREE, status=2).err
+    run("eval", tmp_path / "whole", *THREE, "--as-given")
     assert "too few for 20 folds" in run("data", "split", "toy", "--folds", 20, status=2).err
+
+
+def test_a_list_of_predictions_is_of_seeds_even_with_as_many_folds(run, toy, tmp_path):
+    seeds = [write_folds(tmp_path / f"net/seed-{shift}", shift).name for shift in (1, 2, 3)]
+    (tmp_path / "net/submission.toml").write_text(f'name = "net"\npredictions = {seeds}')
+    run("eval", tmp_path / "net", *THREE)
+    assert row_of(run, "net", *THREE)["seeds"] == 3
 
 
 def test_each_fold_is_trained_and_scored_by_its_own_checkpoint(run, toy, workspace, tmp_path):

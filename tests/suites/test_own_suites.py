@@ -89,7 +89,7 @@ def test_a_mean_never_mixes_versions_or_seeds(run, clinics, tmp_path):
     predict(folder, clinics, 2)
     (folder / "south" / f"{scored('south')[0]}.png").unlink()
     run("eval", folder, "-b", "both", status=2)
-    assert "earlier version" in row_of(run, "net", "-b", "both")["unranked"]
+    assert "versions of its folder" in row_of(run, "net", "-b", "both")["unranked"]
     predict(folder, clinics, 2)
     run("eval", folder, "-b", "both")
     assert row_of(run, "net", "-b", "both")["rank"] == 1
@@ -97,6 +97,61 @@ def test_a_mean_never_mixes_versions_or_seeds(run, clinics, tmp_path):
     run("eval", folder / "north", "-b", "north", "--name", "net", "--seed", 1)
     assert "seeds differ" in row_of(run, "net", "-b", "both")["unranked"]
     assert "Removed 6 runs" in run("remove", "net", "-b", "both").out
+
+
+def why_no_mean(run, name="net"):
+    return row_of(run, name, "-b", "both")["unranked"]
+
+
+def test_a_set_that_is_scored_alone_must_be_of_the_same_model(run, clinics, tmp_path):
+    alone = {key: (tmp_path / "net" / key, "-b", key, "--name", "net") for key in clinics}
+    predict(tmp_path / "net", clinics, 1)
+    for words in alone.values():
+        run("eval", *words)
+    assert row_of(run, "net", "-b", "both")["rank"] == 1
+    predict(tmp_path / "net", clinics, 2)
+    run("eval", *alone["north"])
+    assert "one by one" in why_no_mean(run)
+    run("eval", tmp_path / "net", "-b", "both", "--trained-on", "both/train")
+    run("eval", *alone["north"])
+    assert row_of(run, "net", "-b", "both")["rank"] == 1
+    run("eval", *alone["north"], "--trained-on", "south")
+    assert "training data differs" in why_no_mean(run)
+    predict(tmp_path / "net", clinics, 3)
+    run("eval", *alone["north"])
+    assert "versions of its folder" in why_no_mean(run)
+
+
+def test_two_peoples_packs_of_one_name_are_not_one_entry(run, clinics, tmp_path):
+    for shift, key in enumerate(clinics, 1):
+        predict(tmp_path, clinics, shift)
+        run("eval", tmp_path / key, "-b", key, "--name", "net", "--trained-on", "none")
+        run("runs", "pack", "net", "--no-predictions", "-o", tmp_path / f"packs/{key}.zip")
+        run("remove", "net")
+    assert "1 refused" in run("runs", "check", tmp_path / "packs", status=1).out
+    assert "this pack lacks" in run("runs", "import", tmp_path / "packs", status=2).err
+    run("eval", tmp_path / "south", "-b", "south", "--name", "net")
+    assert "only some of its sets were imported" in why_no_mean(run)
+
+
+def test_patient_ids_that_two_data_sets_share_put_leakage_in_doubt(run, clinics, tmp_path):
+    for key, masks in clinics.items():
+        lines = [f"{case_id},MRN-{number}" for number, case_id in enumerate(masks)]
+        (table := tmp_path / f"{key}.csv").write_text("\n".join(["id,patient", *lines]))
+        files = "--images", tmp_path / f"{key}-images", "--masks", tmp_path / f"{key}-masks"
+        run("data", "add", f"{key}-2", *files, "--metadata", table)
+    assert "MRN-0" in run("data", "suite", "years", "--test", "north-2", "--test", "south-2").err
+    predict(tmp_path, clinics, 1)
+    said = run("eval", tmp_path / "south", "-b", "south-2", "--trained-on", "north-2").out
+    assert "patients of the same IDs" in said
+
+
+def test_a_suite_notices_when_its_sets_come_to_share_images(run, clinics, tmp_path):
+    files = "--images", tmp_path / "north-images", "--masks", tmp_path / "north-masks"
+    assert "is now over north." in run("data", "add", "south", *files, "--replace").err
+    predict(tmp_path, clinics, 1)
+    run("eval", tmp_path / "north", "-b", "north")
+    assert harness.board("both").ranked_on == ["north"]
 
 
 def test_a_leaked_set_is_left_out_of_the_verdict(run, clinics, tmp_path):
