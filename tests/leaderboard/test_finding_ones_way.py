@@ -192,6 +192,7 @@ def test_200_downloads_in_8_tabs_all_succeed(browser, server, filled, run, tmp_p
         with tab.page.expect_download() as download:
             tab.page.get_by_role("button", name="CSV").dispatch_event("click")
         assert download.value.path().read_text("utf-8") == expected
+        tab.page.wait_for_timeout(15)  # Chromium drops a tab's eleventh download in one second
     assert download.value.suggested_filename == "discs-test-dice-size-5-25.csv"
     for tab in tabs:
         tab.page.close()

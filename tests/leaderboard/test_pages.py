@@ -58,7 +58,7 @@ def test_benchmarks_and_papers_need_no_workspace():
     about = Page("Benchmarks", benchmark="isic2017")
     assert "2,000 train, 150 val, 600 test" in about.text
     assert "harness data fetch isic2017" in about.app.code[0].value
-    assert about.app.code[1].value.startswith("@misc{isic2017")
+    assert about.app.code[1].value.startswith("@inproceedings{isic2017")
     reported = Page("Reported", benchmark="isic2017")
     assert "Nothing is measured on isic2017" in reported.text
     assert re.search("fac-net.*Split: .*Resolution: .*Averaging: .*FAC-Net", reported.text)
