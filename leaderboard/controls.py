@@ -120,8 +120,8 @@ def labels(titles: Mapping[str, str]) -> dict[str, str]:
     return short if len({*short.values()}) == len(short) else dict(titles)
 
 
-def entry(scope: Scope) -> str:
-    name = address.select("Entry", "entry", labels(entries(scope)))
+def entry(scope: Scope, default: str = "") -> str:
+    name = address.select("Entry", "entry", labels(entries(scope)), default)
     found, metric = scope.board.results.entry(name), scope.board.metric
     if not found.has(metric):
         raise HarnessError(found.why_lacking(metric))

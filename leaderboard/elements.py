@@ -9,6 +9,7 @@ import html
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
+from itertools import count
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -109,10 +110,8 @@ def commands(*lines: str) -> None:
 
 def _in_lines(label: str) -> str:
     words = html.unescape(label)
-    lines = textwrap.wrap(words, _LETTERS_A_LINE)
-    if len(lines) > 2:
-        lines = [words[: len(words) // 2], words[len(words) // 2 :]]
-    return theme.hover(*lines)
+    wrapped = (textwrap.wrap(words, width) for width in count(_LETTERS_A_LINE))
+    return theme.hover(*next(lines for lines in wrapped if len(lines) <= 2))
 
 
 def _base64(text: str) -> str:

@@ -39,6 +39,8 @@ def scores_table(results: Results, entry: Entry, every: bool = False) -> Table:
     title = f"{entry.name} on {formatting.place(cohort)}: {formatting.cases(cohort)}, "
     title += f"seed{'s' if len(entry.runs) > 1 else ''} {seeds}"
     notes = ["~ marks an approximate interval."] if any(s.approximate for s in summaries) else []
+    if len(cohort.classes) > 1:
+        notes.append(f"{results.task.method()}.")
     return Table(title, [*columns, column("95 % interval", "ci")], notes)
 
 

@@ -16,7 +16,8 @@ def show() -> None:
         scope = controls.scope(subgroups=True)
         board = scope.board
         pick = address.switch("Images", "pick", _PICKS)
-        name = "" if pick == "hardest" else controls.entry(scope)
+        drawable = (row.submission for row in board if has_predictions(row.entry.runs[0]))
+        name = "" if pick == "hardest" else controls.entry(scope, next(drawable, ""))
         overlay = gallery.overlay_choice(board.cohort)
 
     label, task = board.metric.of_one_case.label, board.results.task
