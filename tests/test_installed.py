@@ -22,7 +22,7 @@ def call(*words, cwd=None):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs(source, tmp_path):
+def test_an_installation_has_the_boards_and_runs_the_demo(source, tmp_path):
     if source == "git" and not (shutil.which("git") and (ROOT / ".git").exists()):
         pytest.skip("not a git checkout")
     if source == "wheel":
@@ -43,6 +43,9 @@ def test_the_demo_runs(source, tmp_path):
     assert str(packages) in call(
         harness[0], "-c", "import harness; print(harness.__file__)", cwd=tmp_path
     )
+    assert "shipped/fednet" in call(*harness, "board", "-b", "polyp", cwd=tmp_path)
+    if source == "git":  # pip builds the same wheel from it
+        return
     assert "synthetic" in call(*harness, "demo", "--no-serve", cwd=tmp_path)
     board = {
         row["submission"]: row
