@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import zipfile
 
 import duckdb
 import numpy as np
@@ -257,7 +258,12 @@ def test_a_page_recovers_when_a_notebook_lets_go(browser, filled, tmp_path, monk
 def test_native_photographs_copies_and_entries_without_predictions(
     browser, shared, run, workspace, tmp_path
 ):
-    run("data", "import", "isic2017", shared / "data/isic2017-native-sample.zip", "--as", "some")
+    with zipfile.ZipFile(shared / "data/isic2017-native-sample.zip") as archive:
+        photographs = [name for name in archive.namelist() if name.endswith(".jpg")]
+        masks = sorted(name for name in archive.namelist() if "Validation_Part1" in name)
+        paired = [name for name in masks if any(each[-16:-4] in name for each in photographs)]
+        archive.extractall(tmp_path / "some", {*photographs, *paired, *masks[:12]})
+    run("data", "import", "isic2017", tmp_path / "some", "--as", "some")
     cases = harness.cases("some", "val")
     for shift in (20, 40):
         moved = {case.id: np.roll(case.read_mask(), shift) for case in cases}

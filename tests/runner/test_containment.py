@@ -162,12 +162,13 @@ def test_included_code_and_the_users_own_environment(attempt, tmp_path):
     ],
 )
 def test_misbehaviour_ends_with_its_cause(body, words, cause, mode, attempt, run):
+    before = {*psutil.Process().children()}  # multiprocessing keeps a helper from earlier tests
     said = attempt(
         f"import ctypes, os, sys, time\ndef predict(image):\n    {body}", mode, *words
     ).err
     assert cause in said
     assert run("board", "--json").json == []
-    assert not psutil.Process().children()
+    assert {*psutil.Process().children()} <= before
 
 
 def test_printing_does_not_disturb_the_result(attempt):
