@@ -153,6 +153,22 @@ def test_a_live_module_keeps_its_tensors_and_its_hooks_work(toy):
     assert [layer.training for layer in model] == [True, False, True]
 
 
+@pytest.mark.parametrize("around", [torch.enable_grad, torch.inference_mode])
+def test_training_goes_on_after_a_live_evaluation(around, toy):
+    models = network(), network()
+    models[1].load_state_dict(models[0].state_dict())
+    batch = torch.rand(2, 3, 8, 8)
+    for model in models:
+        optimiser = torch.optim.Adam(model.parameters())
+        for _ in range(2):
+            model(batch).square().sum().backward()
+            if model is models[0]:
+                with around():
+                    live(model, as_given=True)
+            optimiser.step()
+    assert all(map(torch.equal, *(model.state_dict().values() for model in models)))
+
+
 def test_a_live_module_is_not_given_weights_and_select_picks_no_channel(toy):
     with pytest.raises(harness.HarnessError, match="leave out `weights`"):
         live(network(), weights="best.pth")

@@ -102,3 +102,12 @@ def test_each_fold_is_trained_and_scored_by_its_own_checkpoint(run, toy, workspa
     assert again["metrics"] == result["metrics"]
     same = listed[1].replace("1.", "0.")
     assert "same weights" in run("eval", folder, *THREE, *OUT_OF_FOLD, "--set", same, status=2).err
+
+
+def test_a_classifier_has_a_table_for_each_fold(run, tmp_path):
+    (folder := tmp_path / "tables").mkdir()
+    for number, (_, cases) in enumerate(harness.folds("demo-diagnosis", 2), 1):
+        lines = [f"{case.id},{0.3 + 0.4 * case.labels['melanoma']}" for case in cases]
+        (folder / f"fold-{number}.csv").write_text("\n".join(["id,melanoma", *lines]))
+    [result] = run("eval", folder, "-b", "demo-diagnosis", "--folds", 2, "--json").json
+    assert (result["n"], result["metrics"]["auc"]["folds"]) == (500, [1, 1])
