@@ -33,7 +33,8 @@ def show() -> None:
     _cards([name for name in _SHIPPED if name in places])
     elements.note(
         "In brackets are the ranks that the evidence leaves open. The shaded entries cannot be "
-        "told apart from the leader. The reference models were trained on small budgets, "
+        "told apart from the leader. Where entries have one training run each, the ranks are about "
+        "those weights and not the methods. The reference models were trained on small budgets, "
         "and each board states its entries' limits."
     )
     _how_to_join()
