@@ -15,6 +15,7 @@ from .devices import device_name, exact_arithmetic
 from .function import as_array
 from .messages import Input, ModelError, Spec
 from .processing import named_outputs, normalised, one_of_batch, over_flips, select_output
+from .winograd import Winograd, pays_off
 
 
 class NetworkRunner:
@@ -31,6 +32,7 @@ class NetworkRunner:
         model.to(device)
         model.eval()  # not chained: a model that overrides `train` may return nothing
         self.batch_size, self.channels_last = 1, False
+        self.winograd: Winograd | None = None
         self.facts: dict[str, Any] = {
             "device": device_name(device),
             "precision": spec["precision"],
@@ -43,7 +45,7 @@ class NetworkRunner:
             self._tune(images[0], first)
             return [first, *(self(images[1:]) if images[1:] else [])]
         if len(images) > (size := self.batch_size):
-            return [y for i in range(0, len(images), size) for y in self(images[i : i + size])]
+            return _in_batches(self, images, size)
         try:
             return self.forward(images)
         except Exception as error:
@@ -91,7 +93,8 @@ class NetworkRunner:
 
     def _run(self, batch: Tensor) -> Any:
         layout = torch.channels_last if self.channels_last else torch.contiguous_format
-        output = self.model(batch.contiguous(memory_format=layout))
+        with self.winograd.in_use() if self.winograd else nullcontext():
+            output = self.model(batch.contiguous(memory_format=layout))
         self.facts["outputs"] = [name for name, _ in named_outputs(output)]
         return output
 
@@ -108,19 +111,28 @@ class NetworkRunner:
         return self.forward([image])[0]
 
     def _tune(self, image: Input, plain: np.ndarray) -> None:
-        """Turns on channels-last and batches, as far as they give the plain result."""
+        """Takes the fastest layout, batch and kind of convolution that give the plain result."""
         probes, plainly, best = [image], [plain], self._best_batch()
-        if best > 1:
-            # Its extremes and its mean differ, which exposes a model that takes them over a batch.
-            probes.append(faint := image._replace(pixels=191 - image.pixels // 2))
+        is_exact_cpu = self.device.type == "cpu" and self.spec["precision"] == "float32"
+        winograd = is_exact_cpu and pays_off(self.model)
+        if best > 1 or winograd:
+            # Its extremes and its mean differ, which exposes a model that takes them over a batch,
+            # or that makes its weights from the image.
+            faint = image._replace(pixels=191 - image.pixels // 2)
             try:
-                plainly += self.forward([faint])
+                probes, plainly = [image, faint], [plain, *self.forward([faint])]
             except Exception:  # its own code may need a real photograph
-                best = 1
-        for channels_last, size in dict.fromkeys([(True, best), (False, best), (True, 1)]):
+                best, winograd = 1, False
+        modes = [
+            (True, best, winograd),
+            (True, best, False),
+            (False, best, False),
+            (True, 1, False),
+        ]
+        for channels_last, size, winograd in dict.fromkeys(modes):
             with suppress(Exception):
-                self._set_mode(channels_last, size)
-                if all(map(_agree, self.forward(probes[:size]), plainly)):
+                self._set_mode(channels_last, size, winograd)
+                if all(map(_agree, _in_batches(self.forward, probes, size), plainly)):
                     return
         self._set_mode(False, 1)
 
@@ -132,12 +144,19 @@ class NetworkRunner:
         is_small = math.prod(self.facts["input_size"]) <= 2**17
         return 4 if is_small and (self.facts["gmacs"] or math.inf) < 40 else 1
 
-    def _set_mode(self, channels_last: bool, batch_size: int) -> None:
+    def _set_mode(self, channels_last: bool, batch_size: int, winograd: bool = False) -> None:
         self.channels_last, self.batch_size = channels_last, batch_size
         layout = torch.channels_last if channels_last else torch.contiguous_format
         for module in self.model.modules():
             if isinstance(module, (nn.Conv2d, nn.ConvTranspose2d)):
                 module.weight.data = module.weight.data.clone(memory_format=layout)
+        self.winograd = Winograd(self.model) if winograd else None
+
+
+def _in_batches(
+    run: Callable[[Sequence[Input]], list[np.ndarray]], images: Sequence[Input], size: int
+) -> list[np.ndarray]:
+    return [output for at in range(0, len(images), size) for output in run(images[at : at + size])]
 
 
 def _agree(tuned: np.ndarray, plain: np.ndarray) -> bool:
