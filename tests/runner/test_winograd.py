@@ -95,11 +95,19 @@ def test_weights_that_are_made_from_the_image_are_not_kept():
     assert checked_runner(Dynamic(*layers(wide()))).winograd is None
 
 
-def test_weights_that_change_later_are_followed():
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda layer: layer.weight.neg_(),
+        lambda layer: setattr(layer.weight, "data", -layer.weight),
+        lambda layer: setattr(layer, "weight", nn.Parameter(-layer.weight)),
+    ],
+)
+def test_weights_that_change_later_are_followed(change):
     model = nn.Sequential(*layers(wide()))
     runner, images = checked_runner(model), [Input(PIXELS[0], (18, 21))]
     with torch.no_grad():
-        model[2].weight.neg_()
+        change(model[2])
     np.testing.assert_allclose(runner(images), runner_of(model)(images), atol=1e-6)
 
 

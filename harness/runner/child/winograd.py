@@ -61,7 +61,9 @@ class Winograd:
     """Keeps a model's transformed kernels, which are four times the size of its own."""
 
     def __init__(self, model: nn.Module) -> None:
-        self.versions = {layer: layer.weight._version for layer in _suitable_layers(model)}
+        self.originals = {
+            layer: (layer.weight.data, layer.weight._version) for layer in _suitable_layers(model)
+        }
         self.kernels: dict[nn.Module, Tensor] = {}
 
     def in_use(self) -> ContextManager[None]:
@@ -70,9 +72,8 @@ class Winograd:
 
         def forward(layer: nn.Conv2d, input: Tensor) -> Tensor:
             # A model that adapts itself to the test images needs gradients, and changes weights.
-            is_fixed = layer in self.versions and self.versions[layer] == layer.weight._version
             is_large = input.ndim == 4 and input.shape[2] * input.shape[3] >= _LEAST_PIXELS
-            if torch.is_grad_enabled() or not (is_fixed and is_large):
+            if torch.is_grad_enabled() or not (is_large and self._is_unchanged(layer)):
                 return direct(layer, input)
             if layer not in self.kernels:
                 self.kernels[layer] = transformed(layer.weight)
@@ -80,6 +81,12 @@ class Winograd:
             return output if layer.bias is None else output.add_(layer.bias[:, None, None])
 
         return replaced(nn.Conv2d, "forward", forward)
+
+    def _is_unchanged(self, layer: nn.Conv2d) -> bool:
+        if layer not in self.originals:
+            return False
+        values, version = self.originals[layer]
+        return (layer.weight.data_ptr(), layer.weight._version) == (values.data_ptr(), version)
 
 
 def transformed(weight: Tensor) -> Tensor:
