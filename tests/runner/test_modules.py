@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -130,6 +131,25 @@ def test_a_live_module_is_left_as_it_was_and_described(toy):
     assert model.training
     assert (provenance["parameters"], provenance["isolated"]) == (8, False)
     assert provenance["gmacs"] == pytest.approx(6 * 40 * 56 / 1e9)
+
+
+def test_counting_a_networks_arithmetic_does_not_import_the_compiler(toy, tmp_path):
+    code = """
+        import sys, torch
+        class Net(torch.nn.Conv2d):
+            def __init__(self):
+                super().__init__(3, 1, 1)
+            def forward(self, x):
+                assert "torch._dynamo" not in sys.modules
+                return super().forward(x)
+    """
+    folder = write_model(
+        tmp_path / "m", dedent(code), 'entry = "model.py:Net"\nsize = 8\nweights = "w.pt"'
+    )
+    weights = {"weight": torch.full((1, 3, 1, 1), -3.0), "bias": torch.tensor([5.0])}
+    torch.save(weights, folder / "w.pt")
+    [result] = harness.evaluate(folder, "toy")
+    assert result.run.provenance["gmacs"] == pytest.approx(3 * 8 * 8 / 1e9)
 
 
 def test_a_live_module_keeps_its_tensors_and_its_hooks_work(toy):

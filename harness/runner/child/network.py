@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .counting import flop_counter
 from .devices import device_name, exact_arithmetic
 from .function import as_array
 from .messages import Input, ModelError, Spec
@@ -100,9 +101,7 @@ class NetworkRunner:
 
     def _count_and_run(self, image: Input) -> np.ndarray:
         try:
-            from torch.utils.flop_counter import FlopCounterMode  # from torch 2.1
-
-            with FlopCounterMode(display=False) as counter:
+            with flop_counter() as counter:
                 [output] = self.forward([image])
             self.facts["gmacs"] = counter.get_total_flops() / 2e9 or None
             return output
