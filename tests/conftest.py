@@ -96,13 +96,15 @@ def _real_data(shared, tmp_path_factory):
         patch.setenv("HARNESS_HOME", str(folder))
         import_dataset("kvasir", [data / "kvasir-seg-copy.zip"])
         import_dataset("isic2017", [data / "isic2017-downscaled.zip"], "isic2017-small")
+    (folder / "cache/looks").mkdir(exist_ok=True)  # the first test that needs them fills it
     return folder
 
 
 @pytest.fixture
 def real(_real_data, workspace, shared):
     """Puts Kvasir-SEG and `isic2017-small` in the workspace, to read. Returns the predictions."""
-    for source in [*_real_data.glob("data/*"), _real_data / "cache/truth"]:
+    kinds = ("truth", "looks")
+    for source in [*_real_data.glob("data/*"), *(_real_data / "cache" / kind for kind in kinds)]:
         link = workspace / source.relative_to(_real_data)
         link.parent.mkdir(exist_ok=True)
         link.symlink_to(source)

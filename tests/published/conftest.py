@@ -13,15 +13,10 @@ _scored = []
 
 
 @pytest.fixture
-def real_results(shared, run):
+def real_results(real, run):
     """Other teams' published predictions, scored once for all the tests."""
-    data = shared / "data"
     if not _scored:
-        run("data", "import", "kvasir", data / "kvasir-seg-copy.zip")
-        run(
-            "data", "import", "isic2017", data / "isic2017-downscaled.zip", "--as", "isic2017-small"
-        )
         for benchmark, names in PREDICTIONS.items():
-            run("eval", *(data / f"predictions/{name}.zip" for name in names), "-b", benchmark)
+            run("eval", *(real / f"{name}.zip" for name in names), "-b", benchmark)
         _scored.extend(map(load_results, PREDICTIONS))
     return _scored
