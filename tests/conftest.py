@@ -7,6 +7,7 @@ from json import loads
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from harness import cli
@@ -24,6 +25,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: item.path.name not in ("test_installed.py", "test_slurm.py"))
 
 
 @pytest.fixture(autouse=True)
@@ -91,12 +97,16 @@ def toy(run, tmp_path):
 
 @pytest.fixture(scope="session")
 def _real_data(shared, tmp_path_factory):
-    data, folder = shared / "data", tmp_path_factory.mktemp("real")
-    with pytest.MonkeyPatch.context() as patch:
+    """Imported once, by whichever of the parallel workers needs it first."""
+    own, data = tmp_path_factory.getbasetemp(), shared / "data"
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "real"
+    with FileLock(f"{folder}.lock"), pytest.MonkeyPatch.context() as patch:
         patch.setenv("HARNESS_HOME", str(folder))
-        import_dataset("kvasir", [data / "kvasir-seg-copy.zip"])
-        import_dataset("isic2017", [data / "isic2017-downscaled.zip"], "isic2017-small")
-    (folder / "cache/looks").mkdir(exist_ok=True)  # the first test that needs them fills it
+        if not (folder / "ready").exists():
+            import_dataset("kvasir", [data / "kvasir-seg-copy.zip"])
+            import_dataset("isic2017", [data / "isic2017-downscaled.zip"], "isic2017-small")
+            (folder / "cache/looks").mkdir(exist_ok=True)  # tests fill it for each other
+            (folder / "ready").touch()
     return folder
 
 
