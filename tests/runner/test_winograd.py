@@ -99,6 +99,9 @@ def test_weights_that_are_made_from_the_image_are_not_kept():
     "change",
     [
         lambda layer: layer.weight.neg_(),
+        lambda layer: layer.weight.data.neg_(),
+        lambda layer: layer.weight.data[7].neg_(),
+        lambda layer: layer.weight.data[:, 7].neg_(),
         lambda layer: setattr(layer.weight, "data", -layer.weight),
         lambda layer: setattr(layer, "weight", nn.Parameter(-layer.weight)),
     ],

@@ -62,7 +62,8 @@ class Winograd:
 
     def __init__(self, model: nn.Module) -> None:
         self.originals = {
-            layer: (layer.weight.data, layer.weight._version) for layer in _suitable_layers(model)
+            layer: (layer.weight.data, layer.weight._version, _sample(layer.weight))
+            for layer in _suitable_layers(model)
         }
         self.kernels: dict[nn.Module, Tensor] = {}
 
@@ -85,8 +86,14 @@ class Winograd:
     def _is_unchanged(self, layer: nn.Conv2d) -> bool:
         if layer not in self.originals:
             return False
-        values, version = self.originals[layer]
-        return (layer.weight.data_ptr(), layer.weight._version) == (values.data_ptr(), version)
+        values, version, sample = self.originals[layer]
+        is_same = (layer.weight.data_ptr(), layer.weight._version) == (values.data_ptr(), version)
+        return is_same and torch.equal(_sample(layer.weight), sample)
+
+
+def _sample(weight: Tensor) -> Tensor:
+    """A filter of every input and output channel. Writing through `.data` leaves no other trace."""
+    return torch.cat([weight.data[0], weight.data[:, 0]])
 
 
 def transformed(weight: Tensor) -> Tensor:
